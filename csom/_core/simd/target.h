@@ -1,0 +1,7 @@
+/* One target's table of kernels. Included once per target, after its vector layer. */
+
+const Kernels TARGET = {
+    .name = TARGET_NAME,
+    .f32_lanes = F32_LANES,
+    .f64_lanes = F64_LANES,
+};
