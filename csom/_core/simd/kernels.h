@@ -3,10 +3,13 @@
 #define CSOM_KERNELS_H
 
 #include "compiler.h"
+#include "matmul_types.h"
 
 typedef struct {
     const char *name;
     int f32_lanes, f64_lanes;
+
+    void (*multiply)(const Product *product);
 } Kernels;
 
 /* Fills `targets` with those that this CPU and OS can run, best first; returns how many. */
