@@ -9,10 +9,109 @@ cdef extern from "simd/kernels.h" nogil:
         Py_ssize_t a_row_stride, a_column_stride, b_row_stride, out_row_stride
         bint add
 
+    enum: MAX_BLOCK
+
+    ctypedef enum NeighborhoodKind:
+        LOOKUP
+
+    ctypedef struct Reached:
+        unsigned char count
+
+    ctypedef struct Online:
+        Py_ssize_t n_units, n_strips, n_features, block
+        void* prototypes
+        void* slots
+        void* grid
+        Reached* reached
+        const void* table
+        const ptrdiff_t* origin
+        Py_ssize_t run, stride
+        NeighborhoodKind kind
+        const void* earlier_rows
+        const void* rows
+        int n_rows
+
+    ctypedef struct OnlineKernels:
+        int strip
+        void (*sweep)(const Online*, Py_ssize_t first, Py_ssize_t end) noexcept nogil
+        Py_ssize_t (*find_winner)(const Online*, int step, double* squared) noexcept nogil
+        void (*pull)(const Online*, int, Py_ssize_t, double, double, const double*) noexcept nogil
+        void (*weigh)(NeighborhoodKind, double, const void*, void*, Py_ssize_t) noexcept nogil
+
+    enum:
+        MAX_PACKET
+        SLAB
+
+    ctypedef struct Rows:
+        const char* data
+        Py_ssize_t count, features, stride
+        bint is_double
+
+    ctypedef struct Frame:
+        Py_ssize_t features, padded
+        double* centre
+        double* gain
+        float* high
+        float* low
+        float* gain32
+
+    ctypedef struct Panel:
+        float* groups
+        Py_ssize_t count, dims, stride
+
+    ctypedef struct Embedding:
+        float* axes
+        Py_ssize_t rank, dims
+        float margin
+
+    ctypedef struct Packet:
+        float* z
+        float* limits
+        int k
+        float* scores
+        int* kept
+        int n_kept
+
+    ctypedef struct Totals:
+        const ptrdiff_t* units
+        const double* codebook
+        const double* factors
+        const double* origin
+        const double* weights
+        double* sums
+        double* errors
+
     ctypedef struct Kernels:
         const char* name
-        int f32_lanes, f64_lanes
+        int f32_lanes, f64_lanes, packet, group
+        double (*exact_distance)(
+            const Rows*, ptrdiff_t, const double*, const double*
+        ) noexcept nogil
+        void (*add_rows)(const Rows*, const ptrdiff_t*, int, const Totals*) noexcept nogil
+        void (*add_column_stats)(
+            const Rows*, ptrdiff_t, ptrdiff_t, const double*, double*, ptrdiff_t
+        ) noexcept nogil
+        float (*to_frame)(const Frame*, const Rows*, ptrdiff_t, float*) noexcept nogil
+        float (*direct_distance)(const float*, const float*, ptrdiff_t) noexcept nogil
+        float (*direct_distances)(
+            const float*, const float*, ptrdiff_t, ptrdiff_t, float*
+        ) noexcept nogil
+        int (*list_at_most)(const float*, ptrdiff_t, float, int*) noexcept nogil
+        void (*embed)(
+            const Frame*, const Embedding*, const Rows*, ptrdiff_t, int, float*
+        ) noexcept nogil
+        void (*unpack)(const float*, ptrdiff_t, float*) noexcept nogil
+        void (*pack)(const float*, ptrdiff_t, const int*, float*) noexcept nogil
+        void (*scan)(Packet*, const Panel*, ptrdiff_t, ptrdiff_t) noexcept nogil
+        unsigned (*pick)(const Packet*, float*) noexcept nogil
+        unsigned (*contenders)(const Packet*, int, unsigned, unsigned*) noexcept nogil
+        void (*nearest_balls)(const float*, const Panel*, float*) noexcept nogil
+        int (*reachable_balls)(
+            const Packet*, const Panel*, const float*, float, int*
+        ) noexcept nogil
         void (*multiply)(const Product* product) noexcept nogil
+        OnlineKernels online_f32, online_f64
 
     int csom_usable_targets(const Kernels** targets)
     int lowest_bit(unsigned bits)
+    void PREFETCH(const void* address)

@@ -4,12 +4,50 @@
 
 #include "compiler.h"
 #include "matmul_types.h"
+#include "search_types.h"
+#include "online_types.h"
 
 typedef struct {
     const char *name;
     int f32_lanes, f64_lanes;
+    int packet, group; /* rows and units in the search's register tile */
+
+    /* The defining squared distance from a row to the prototype w, under the factors c. */
+    double (*exact_distance)(const Rows *rows, ptrdiff_t row, const double *w, const double *c);
+    /* Adds the chosen rows, in order, to their units' totals. */
+    void (*add_rows)(const Rows *rows, const ptrdiff_t *chosen, int count, const Totals *totals);
+    /* Folds rows into four padded lines: least, greatest, sum and sum of squares about `shift`. */
+    void (*add_column_stats)(const Rows *rows, ptrdiff_t start, ptrdiff_t end, const double *shift,
+                             double *stats, ptrdiff_t stride);
+
+    /* Writes a row's padded frame coordinates and returns their squared norm. */
+    float (*to_frame)(const Frame *frame, const Rows *rows, ptrdiff_t row, float *y);
+    float (*direct_distance)(const float *y, const float *v, ptrdiff_t padded);
+    /* Squared distances to whole vectors of table rows; returns the least. */
+    float (*direct_distances)(const float *y, const float *table, ptrdiff_t padded, ptrdiff_t count,
+                              float *squared);
+    int (*list_at_most)(const float *values, ptrdiff_t count, float limit, int *positions);
+
+    /* Fills a packet from `count` rows, repeating the last. `z` is written in whole vectors. */
+    void (*embed)(const Frame *frame, const Embedding *embedding, const Rows *rows, ptrdiff_t first,
+                  int count, float *z);
+    /* Packet to padded rows, and chosen padded rows to a packet. */
+    void (*unpack)(const float *z, ptrdiff_t padded, float *rows);
+    void (*pack)(const float *rows, ptrdiff_t padded, const int *chosen, float *z);
+    /* Scores a range of groups, lowering the packet's limits and keeping what is under them. */
+    void (*scan)(Packet *packet, const Panel *panel, ptrdiff_t first, ptrdiff_t end);
+    /* Writes each row's best-scoring position; returns the lanes with a second under the limit. */
+    unsigned (*pick)(const Packet *packet, float *winners);
+    /* Returns the members of kept group i that are under the limit in some open lane, and writes
+     * those lanes for each member. */
+    unsigned (*contenders)(const Packet *packet, int i, unsigned open, unsigned *lanes);
+    void (*nearest_balls)(const float *z, const Panel *centres, float *nearest);
+    /* Lists the balls that may hold a score under some row's limit; returns how many. */
+    int (*reachable_balls)(const Packet *packet, const Panel *centres, const float *radii,
+                           float margin, int *balls);
 
     void (*multiply)(const Product *product);
+    OnlineKernels online_f32, online_f64;
 } Kernels;
 
 /* Fills `targets` with those that this CPU and OS can run, best first; returns how many. */

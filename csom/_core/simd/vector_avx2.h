@@ -54,6 +54,14 @@ DEFINE_OPERATIONS(f64, double, pd, 2)
 DEFINE_REDUCTION(sum, add)
 DEFINE_REDUCTION(least, min)
 
+INLINE f32v f32_as_exponent(f32v a) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23));
+}
+
+INLINE f64v f64_as_exponent(f64v a) {
+    return _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(a), 52));
+}
+
 INLINE f64v f64_widen(const float *p) { return _mm256_cvtps_pd(_mm_loadu_ps(p)); }
 
 INLINE f32v f32_narrow(f64v low, f64v high) {

@@ -37,6 +37,14 @@ typedef __m512d f64v;
 DEFINE_OPERATIONS(f32, float, ps, __mmask16)
 DEFINE_OPERATIONS(f64, double, pd, __mmask8)
 
+INLINE f32v f32_as_exponent(f32v a) {
+    return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(a), 23));
+}
+
+INLINE f64v f64_as_exponent(f64v a) {
+    return _mm512_castsi512_pd(_mm512_slli_epi64(_mm512_castpd_si512(a), 52));
+}
+
 INLINE f64v f64_widen(const float *p) { return _mm512_cvtps_pd(_mm256_loadu_ps(p)); }
 
 INLINE f32v f32_narrow(f64v low, f64v high) {

@@ -42,6 +42,14 @@ typedef float64x2_t f64v;
 DEFINE_OPERATIONS(f32, float, 32)
 DEFINE_OPERATIONS(f64, double, 64)
 
+INLINE f32v f32_as_exponent(f32v a) {
+    return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23));
+}
+
+INLINE f64v f64_as_exponent(f64v a) {
+    return vreinterpretq_f64_u64(vshlq_n_u64(vreinterpretq_u64_f64(a), 52));
+}
+
 INLINE f64v f64_widen(const float *p) { return vcvt_f64_f32(vld1_f32(p)); }
 
 INLINE f32v f32_narrow(f64v low, f64v high) { return vcvt_high_f32_f64(vcvt_f32_f64(low), high); }

@@ -60,6 +60,19 @@ DEFINE_OPERATIONS(f64, double, F64_LANES, sqrt)
 #undef A
 #undef B
 
+/* Shifts the lowest bits of each lane up into its exponent. */
+#define DEFINE_AS_EXPONENT(T, word, lanes, mantissa_bits) \
+    INLINE T##v T##_as_exponent(T##v a) { \
+        word bits[lanes]; \
+        memcpy(bits, &a, sizeof a); \
+        for (int i = 0; i < lanes; i++) bits[i] <<= mantissa_bits; \
+        memcpy(&a, bits, sizeof a); \
+        return a; \
+    }
+
+DEFINE_AS_EXPONENT(f32, uint32_t, F32_LANES, 23)
+DEFINE_AS_EXPONENT(f64, uint64_t, F64_LANES, 52)
+
 INLINE f64v f64_widen(const float *p) { LANEWISE(f64, F64_LANES, p[i]) }
 
 INLINE f32v f32_narrow(f64v low, f64v high) {

@@ -1,0 +1,10 @@
+from .index cimport Index
+from .matching cimport Query
+
+
+# The work that a search did, from which its route is judged.
+cdef struct Effort:
+    Py_ssize_t scored      # row-unit and row-ball scores
+    Py_ssize_t measured    # direct float32 distances
+
+cdef Effort match_packets(Query* query, Index index, int n_threads) except *

@@ -1,0 +1,16 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Prototypes:
+    def __init__(
+        self, values: NDArray[Any], factors: NDArray[np.float64] | None = None
+    ) -> None: ...
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    @property
+    def group(self) -> int: ...
+    @property
+    def lanes(self) -> int: ...
+    def centred(self) -> NDArray[np.float64]: ...

@@ -1,0 +1,155 @@
+"""A codebook twice over: its exact values, and a centred float32 copy to shortlist with."""
+
+import numpy as np
+
+from libc.float cimport FLT_MAX, FLT_MIN
+from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp, sqrt
+from libc.string cimport memset
+
+from .rows cimport ceil_divide, round_up, view_rows, words
+from .runtime cimport kernels
+
+cdef enum:
+    MAX_UNITS = 1 << 23  # the tiles count positions in float32
+    CENTRE_SAMPLE = 16
+    CENTRE_ROUNDS = 5
+
+# Squared float64 distances neither overflow nor vanish between these.
+cdef double MIN_SPREAD = 1e-140, MAX_SPREAD = 1e140
+cdef float FAR_AWAY = 1e18
+
+
+cdef class Prototypes:
+    """The codebook in a frame where its largest coordinate is between 1/2 and 1.
+
+    Centring spares float32 from the data's offset, and the gain from its magnitude.
+    """
+
+    def __init__(self, values, factors=None):
+        cdef Codebook* codebook = &self.codebook
+        cdef Rows units
+        cdef Py_ssize_t unit
+        values = np.ascontiguousarray(values, dtype=np.float64)
+        view_rows(values, -1, &units)
+        if not (0 < units.count <= MAX_UNITS and units.features > 0):
+            raise ValueError(f"A codebook needs 1 to {MAX_UNITS:,} units and a feature or more.")
+        if factors is None:
+            factors = np.ones(units.features)
+        self.arrays = values, factors
+        self.arena = Arena()
+
+        codebook.kernels = kernels()
+        codebook.n_units = units.count
+        codebook.values = <const double*>units.data
+        codebook.factors = <double*>words(factors, units.features)
+        self.place_frame(&units)
+
+        cdef Py_ssize_t padded = codebook.frame.padded
+        cdef Py_ssize_t lines = round_up(units.count, codebook.kernels.f32_lanes)
+        codebook.table = <float*>self.arena.take(lines * padded * sizeof(float))
+        with nogil:
+            for unit in range(units.count):
+                codebook.kernels.to_frame(
+                    &codebook.frame, &units, unit, codebook.table + unit * padded
+                )
+            for unit in range(units.count, lines):
+                memset(codebook.table + unit * padded, 0, padded * sizeof(float))
+                codebook.table[unit * padded] = FAR_AWAY
+
+    @property
+    def shape(self):
+        return self.codebook.n_units, self.codebook.frame.features
+
+    @property
+    def group(self):
+        """Units in a register tile; the rank of a projection is a multiple of this."""
+        return self.codebook.kernels.group
+
+    @property
+    def lanes(self):
+        return self.codebook.kernels.f32_lanes
+
+    def centred(self):
+        """The frame coordinates as a float64 array."""
+        cdef Py_ssize_t unit, j, d = self.codebook.frame.features
+        cdef const float* source
+        result = np.empty((self.codebook.n_units, d))
+        cdef double* out = <double*>words(result, result.size)
+        with nogil:
+            for unit in range(self.codebook.n_units):
+                source = table_row(&self.codebook, unit)
+                for j in range(d):
+                    out[unit * d + j] = source[j]
+        return result
+
+    cdef int place_frame(self, const Rows* units) except -1:
+        cdef Codebook* codebook = &self.codebook
+        cdef Frame* frame = &codebook.frame
+        cdef Py_ssize_t j, d = units.features, padded = round_up(d, codebook.kernels.f32_lanes)
+        cdef size_t size = padded * (6 * sizeof(double) + 3 * sizeof(float))
+        cdef double* stats = <double*>memset(self.arena.take(size), 0, size)
+        cdef float* floats = <float*>(stats + 6 * padded)
+        frame[0] = Frame(
+            d, padded, stats + 4 * padded, stats + 5 * padded,
+            floats, floats + padded, floats + 2 * padded,
+        )
+        self.find_centre()
+
+        cdef double spread = 0, reach, gain
+        cdef int exponent
+        for j in range(d):
+            stats[j] = stats[padded + j] = frame.centre[j]
+        codebook.kernels.add_column_stats(units, 0, units.count, frame.centre, stats, padded)
+        for j in range(d):
+            reach = max(frame.centre[j] - stats[j], stats[padded + j] - frame.centre[j])
+            reach *= codebook.factors[j]
+            spread = max(spread, reach if isfinite(reach + stats[2 * padded + j]) else INFINITY)
+        if spread > MAX_SPREAD or 0 < spread < MIN_SPREAD:
+            raise ValueError(
+                f"The prototypes lie up to {spread:.3g} apart, but squared distances need a "
+                f"spread between {MIN_SPREAD:g} and {MAX_SPREAD:g}. Rescale the data."
+            )
+
+        frexp(spread, &exponent)
+        codebook.frames_float32 = True
+        for j in range(d):
+            gain = frame.gain[j] = ldexp(codebook.factors[j], -exponent)
+            if fabs(frame.centre[j]) > FLT_MAX or gain > FLT_MAX or 0 < gain < FLT_MIN:
+                codebook.frames_float32 = False
+                continue
+            frame.high[j] = <float>frame.centre[j]
+            frame.low[j] = <float>((frame.high[j] - frame.centre[j]) * gain)
+            frame.gain32[j] = <float>gain
+        return 0
+
+    cdef void find_centre(self) noexcept nogil:
+        """Approach the geometric median of a few units by Weiszfeld's iteration.
+
+        A mean would follow one far prototype away from all the others. A median per column would
+        leave the subspace that the prototypes span.
+        """
+        cdef const Codebook* codebook = &self.codebook
+        cdef Py_ssize_t i, j, d = codebook.frame.features
+        cdef Py_ssize_t step = ceil_divide(codebook.n_units, CENTRE_SAMPLE) | 1
+        cdef Py_ssize_t count = ceil_divide(codebook.n_units, step)
+        cdef double* centre = codebook.frame.centre
+        cdef Rows centre_row = Rows(<char*>centre, 1, d, 0, True)
+        cdef double weights[CENTRE_SAMPLE]
+        cdef double total, share
+        cdef const double* unit
+        for i in range(CENTRE_SAMPLE):
+            weights[i] = 1
+        for _ in range(CENTRE_ROUNDS):
+            total = weights[0]
+            for j in range(d):
+                centre[j] = codebook.values[j]
+            for i in range(1, count):
+                total += weights[i]
+                share = weights[i] / total
+                unit = codebook.values + i * step * d
+                for j in range(d):
+                    centre[j] += share * (unit[j] - centre[j])
+            for i in range(count):
+                weights[i] = 1 / sqrt(exact_distance(codebook, &centre_row, 0, i * step))
+                if not 0 < weights[i] < INFINITY:
+                    return

@@ -1,0 +1,48 @@
+# NumPy arrays as C pointers. Typed memoryviews cost more per call than matching one row does.
+# The pointers stay valid for as long as the caller holds the array.
+
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer,
+)
+
+from .kernels cimport Rows
+
+
+cdef inline int view_rows(array, Py_ssize_t features, Rows* rows) except -1:
+    """Describe a float32 or float64 matrix of `features` columns (-1: any number)."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES | PyBUF_FORMAT)
+    cdef bint usable = (
+        view.ndim == 2
+        and view.format[0] in b"fd"
+        and (features == -1 or view.shape[1] == features)
+        and (view.strides[1] == view.itemsize or view.shape[1] == 1)
+    )
+    if usable:
+        rows[0] = Rows(
+            <char*>view.buf, view.shape[0], view.shape[1], view.strides[0], view.itemsize == 8
+        )
+    PyBuffer_Release(&view)
+    if not usable:
+        raise ValueError("Expected contiguous native float rows as wide as the codebook.")
+    return 0
+
+
+cdef inline void* words(array, Py_ssize_t count) except? NULL:
+    """The memory of a contiguous array of `count` float64 or intp values."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef void* data = view.buf
+    cdef bint usable = view.itemsize == 8 and view.len == 8 * count
+    PyBuffer_Release(&view)
+    if not usable:
+        raise ValueError(f"Expected a contiguous array of {count} 8-byte values.")
+    return data
+
+
+cdef inline Py_ssize_t ceil_divide(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
+    return (count + size - 1) // size
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
+    return ceil_divide(count, size) * size

@@ -1,0 +1,24 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .index import Index
+from .prototypes import Prototypes
+
+class UnmatchedRow(ValueError):
+    row: int
+    def __init__(self, row: int) -> None: ...
+
+def match(
+    prototypes: Prototypes,
+    index: Index | None,
+    rows: NDArray[Any],
+    k: int,
+    units: NDArray[np.intp],
+    distances: NDArray[np.float64] | None,
+    n_threads: int,
+) -> tuple[int, int]: ...
+def all_distances(
+    prototypes: Prototypes, rows: NDArray[Any], n_threads: int
+) -> NDArray[np.float64]: ...

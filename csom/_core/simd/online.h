@@ -1,0 +1,217 @@
+/* Online steps, a block of rows at a time. Included once per floating type.
+ *
+ * A step on row x moves each unit by w <- w + a (x - w), with a = rate * weight. For any row y,
+ *
+ *     |y - w|^2  <-  (1 - a) |y - w|^2  +  a |y - x|^2  -  a (1 - a) |x - w|^2.
+ *
+ * So a block's winners follow from the distances to the prototypes as they were when it began,
+ * and the moves can wait: one sweep makes a block's moves and measures the next block's rows,
+ * reading the codebook once. The last term does not depend on y, so it is carried for all rows
+ * at once, as E <- (1 - a) E + a (1 - a) |x - w|^2. Every term is a squared difference, so an
+ * offset in the data cancels nothing, and each sweep starts afresh, so errors do not build up.
+ *
+ * Units lie in the lanes, in strips of two vectors. A step skips the strips that it cannot reach.
+ */
+
+/* A strip's slot for a step of the block; the slot after the last step holds E. */
+INLINE real *V(_slot)(const Online *map, ptrdiff_t strip, ptrdiff_t step) {
+    return (real *)map->slots + (strip * (map->block + 1) + step) * STRIP;
+}
+
+INLINE vector V(_towards)(vector from, vector to, vector share) {
+    return V(_fma)(share, V(_sub)(to, from), from);
+}
+
+INLINE vector V(_add_square)(vector sum, vector a, vector b) {
+    vector difference = V(_sub)(a, b);
+    return V(_fma)(difference, difference, sum);
+}
+
+/* Makes a block's moves in `count` features of one strip. */
+INLINE void V(_move_tile)(real *prototypes, const real *rows, ptrdiff_t n_features,
+                          const real *pulls, const Reached *reached, int count) {
+    vector w[8][2];
+    UNROLL for (int f = 0; f < count; f++) {
+        w[f][0] = V(_load)(prototypes + f * STRIP);
+        w[f][1] = V(_load)(prototypes + f * STRIP + LANES);
+    }
+    for (int i = 0; i < reached->count; i++) {
+        const real *row = rows + reached->steps[i] * n_features;
+        vector low = V(_load)(pulls + i * STRIP), high = V(_load)(pulls + i * STRIP + LANES);
+        UNROLL for (int f = 0; f < count; f++) {
+            vector x = V(_set)(row[f]);
+            w[f][0] = V(_towards)(w[f][0], x, low);
+            w[f][1] = V(_towards)(w[f][1], x, high);
+        }
+    }
+    UNROLL for (int f = 0; f < count; f++) {
+        V(_store)(prototypes + f * STRIP, w[f][0]);
+        V(_store)(prototypes + f * STRIP + LANES, w[f][1]);
+    }
+}
+
+/* Squared distances from one strip to `count` rows. */
+INLINE void V(_measure_tile)(const real *prototypes, const real *rows, ptrdiff_t n_features,
+                             real *squared, int count) {
+    vector sums[8][2];
+    UNROLL for (int i = 0; i < count; i++) sums[i][0] = sums[i][1] = V(_set)(0);
+    for (ptrdiff_t f = 0; f < n_features; f++) {
+        vector low = V(_load)(prototypes + f * STRIP);
+        vector high = V(_load)(prototypes + f * STRIP + LANES);
+        UNROLL for (int i = 0; i < count; i++) {
+            vector x = V(_set)(rows[i * n_features + f]);
+            sums[i][0] = V(_add_square)(sums[i][0], x, low);
+            sums[i][1] = V(_add_square)(sums[i][1], x, high);
+        }
+    }
+    UNROLL for (int i = 0; i < count; i++) {
+        V(_store)(squared + i * STRIP, sums[i][0]);
+        V(_store)(squared + i * STRIP + LANES, sums[i][1]);
+    }
+}
+
+static void V(_sweep)(const Online *shared, ptrdiff_t first, ptrdiff_t end) {
+    const Online map = *shared;
+    const ptrdiff_t d = map.n_features;
+    const real *earlier = map.earlier_rows, *rows = map.rows;
+    static const int tile_sizes[] = {8, 4, 3, 2, 1};
+    const unsigned mode = flush_denormals();
+
+    for (ptrdiff_t strip = first; strip < end; strip++) {
+        real *w = (real *)map.prototypes + strip * d * STRIP;
+        real *slots = V(_slot)(&map, strip, 0);
+        const Reached *reached = map.reached + strip;
+        ptrdiff_t f = reached->count ? 0 : d, i = 0;
+
+        UNROLL for (int size = 0; size < 5; size++) {
+            const int tile = tile_sizes[size];
+            for (; 4 * tile <= REGISTERS && f + tile <= d; f += tile)
+                V(_move_tile)(w + f * STRIP, earlier + f, d, slots, reached, tile);
+        }
+        UNROLL for (int size = 0; size < 5; size++) {
+            const int tile = tile_sizes[size];
+            for (; 4 * tile <= REGISTERS && i + tile <= map.n_rows; i += tile)
+                V(_measure_tile)(w, rows + i * d, d, slots + i * STRIP, tile);
+        }
+        V(_store)(slots + map.block * STRIP, V(_set)(0));
+        V(_store)(slots + map.block * STRIP + LANES, V(_set)(0));
+    }
+    restore_denormals(mode);
+}
+
+INLINE real V(_squared_gap)(const real *a, const real *b, ptrdiff_t size) {
+    vector sum = V(_set)(0);
+    ptrdiff_t f = 0;
+    for (; f + LANES <= size; f += LANES) sum = V(_add_square)(sum, V(_load)(a + f), V(_load)(b + f));
+    if (f < size) {
+        int rest = (int)(size - f);
+        sum = V(_add_square)(sum, V(_load_part)(a + f, rest), V(_load_part)(b + f, rest));
+    }
+    return V(_sum)(sum);
+}
+
+static ptrdiff_t V(_find_winner)(const Online *shared, int step, double *winning) {
+    const Online map = *shared;
+    const ptrdiff_t d = map.n_features;
+    const real *rows = map.rows;
+    const vector infinity = V(_set)(INFINITY);
+    vector best = infinity, best_strip = V(_set)(0), this_strip = V(_set)(0);
+    real gaps[MAX_BLOCK];
+
+    for (int i = 0; i < step; i++) gaps[i] = V(_squared_gap)(rows + i * d, rows + step * d, d);
+
+    for (ptrdiff_t strip = 0; strip < map.n_strips; strip++) {
+        real *squared = V(_slot)(&map, strip, step);
+        const real *pulls = V(_slot)(&map, strip, 0), *excess = V(_slot)(&map, strip, map.block);
+        const Reached *reached = map.reached + strip;
+        vector low = V(_load)(squared), high = V(_load)(squared + LANES);
+
+        for (int i = 0; i < reached->count; i++) {
+            vector gap = V(_set)(gaps[reached->steps[i]]);
+            low = V(_towards)(low, gap, V(_load)(pulls + i * STRIP));
+            high = V(_towards)(high, gap, V(_load)(pulls + i * STRIP + LANES));
+        }
+        low = V(_sub)(low, V(_load)(excess));
+        high = V(_sub)(high, V(_load)(excess + LANES));
+        V(_store)(squared, low);
+        V(_store)(squared + LANES, high);
+
+        vector nearer = V(_min)(low, high);
+        best_strip = V(_if_less)(nearer, best, this_strip, best_strip);
+        best = V(_min)(nearer, best);
+        this_strip = V(_add)(this_strip, V(_set)(1));
+    }
+
+    real least = V(_least)(best);
+    if (!isfinite(least)) return -1;
+    best_strip = V(_if_less)(V(_set)(least), best, infinity, best_strip);
+    const ptrdiff_t strip = (ptrdiff_t)V(_least)(best_strip);
+    const real *current = V(_slot)(&map, strip, step);
+    unsigned ties = V(_at_most)(V(_load)(current), V(_set)(least)) |
+                    V(_at_most)(V(_load)(current + LANES), V(_set)(least)) << LANES;
+    *winning = least > 0 ? least : 0;
+    return ties ? strip * STRIP + lowest_bit(ties) : -1;
+}
+
+/* Fills `grid` with each unit's entry of the table, or with the weight that the entry names. */
+INLINE void V(_fill_grid)(const Online *map, ptrdiff_t winner, const double *weights) {
+    const real *entries = (const real *)map->table + map->origin[winner];
+    const ptrdiff_t run = map->run;
+    real *grid = map->grid, *end = grid + map->n_units;
+
+    if (map->kind == LOOKUP) {
+        for (; grid < end; grid += run, entries += map->stride)
+            for (ptrdiff_t i = 0; i < run; i++) grid[i] = (real)weights[(ptrdiff_t)entries[i]];
+    } else {
+        /* Whole strips are copied; the next run overwrites what spills past this one. */
+        for (; grid < end; grid += run, entries += map->stride) {
+            ptrdiff_t i = 0;
+            do {
+                V(_store)(grid + i, V(_load)(entries + i));
+                V(_store)(grid + i + LANES, V(_load)(entries + i + LANES));
+            } while ((i += STRIP) < run);
+        }
+    }
+    V(_store)(end, V(_set)(end[-1]));
+    V(_store)(end + LANES, V(_set)(end[-1]));
+}
+
+INLINE int V(_reaches)(NeighborhoodKind kind, V(_width) width, vector low, vector high) {
+    vector least = V(_min)(low, high);
+    if (kind != LOOKUP) return V(_at_most)(least, width.reach) != 0;
+    vector magnitude = V(_max)(V(_max)(low, high), V(_sub)(V(_set)(0), least));
+    return V(_at_most)(V(_set)((real)1e-8), magnitude) != 0;
+}
+
+INLINE void V(_pull_strips)(const Online *map, int step, vector rate, double sigma,
+                            NeighborhoodKind kind) {
+    const V(_width) width = V(_width_of)(kind, sigma);
+
+    for (ptrdiff_t strip = 0; strip < map->n_strips; strip++) {
+        const real *grid = (real *)map->grid + strip * STRIP;
+        const vector entries[2] = {V(_load)(grid), V(_load)(grid + LANES)};
+        if (!V(_reaches)(kind, width, entries[0], entries[1])) continue;
+
+        Reached *reached = map->reached + strip;
+        real *pulls = V(_slot)(map, strip, reached->count);
+        reached->steps[reached->count++] = (uint8_t)step;
+        UNROLL for (int half = 0; half < 2; half++) {
+            real *excess = V(_slot)(map, strip, map->block) + half * LANES;
+            vector squared = V(_load)(V(_slot)(map, strip, step) + half * LANES);
+            vector a = V(_mul)(rate, V(_weight)(kind, width, entries[half]));
+            vector carried = V(_fma)(a, squared, V(_load)(excess));
+            V(_store)(excess, V(_mul)(V(_sub)(V(_set)(1), a), carried));
+            V(_store)(pulls + half * LANES, a);
+        }
+    }
+}
+
+static void V(_pull)(const Online *shared, int step, ptrdiff_t winner, double rate, double sigma,
+                     const double *weights) {
+    const Online map = *shared;
+    const vector rates = V(_set)((real)rate);
+    V(_fill_grid)(&map, winner, weights);
+    /* The default gets a loop of its own, free of the choice between formulas. */
+    if (map.kind == GAUSSIAN) V(_pull_strips)(&map, step, rates, sigma, GAUSSIAN);
+    else V(_pull_strips)(&map, step, rates, sigma, map.kind);
+}

@@ -1,0 +1,64 @@
+/* The built-in neighbourhoods, as functions of the grid distance and sigma.
+ * Included once per floating type. Python reaches the same formulas through `weigh`. */
+
+/* 2^x: a power of two times the Taylor series of 2^f, |f| <= 1/2. Nonsense below x = -126. */
+INLINE vector V(_exp2)(vector x) {
+    static const double series[] = { /* ln(2)^k / k! */
+        1.0, 0.6931471805599453, 0.2402265069591007,
+        0.055504108664821576, 0.009618129107628477, 0.0013333558146428441,
+        0.00015403530393381606, 1.5252733804059838e-05, 1.3215486790144305e-06,
+        1.0178086009239696e-07, 7.054911620801121e-09, 4.44553827187081e-10,
+        2.5678435993488196e-11,
+    };
+    const int single = sizeof(real) == sizeof(float), degree = single ? 6 : 12;
+    /* Adding this rounds to an integer and leaves that, plus the exponent's bias, in the low bits. */
+    const vector shift = V(_set)((real)(single ? 0x1.8p23 + 127 : 0x1.8p52 + 1023));
+    vector shifted = V(_add)(x, shift), fraction = V(_sub)(x, V(_sub)(shifted, shift));
+    vector sum = V(_set)((real)series[degree]);
+    UNROLL for (int k = degree - 1; k >= 0; k--)
+        sum = V(_fma)(sum, fraction, V(_set)((real)series[k]));
+    return V(_mul)(sum, V(_as_exponent)(shifted));
+}
+
+typedef struct {
+    vector reach; /* the distance from which the weight is 0 */
+    vector per_sigma, log2_gaussian;
+} V(_width);
+
+INLINE V(_width) V(_width_of)(NeighborhoodKind kind, double sigma) {
+    const double gaussian_below_1e_8 = 6.069708517540586, log2_e = 1.4426950408889634;
+    const double rounding = 1e-6;
+    sigma = sigma > 1e-18 ? sigma : 1e-18; /* at 0, the winner keeps its weight */
+    V(_width) width = {
+        V(_set)((real)(sigma * (kind == GAUSSIAN ? gaussian_below_1e_8 : 1 + rounding))),
+        V(_set)((real)(1 / sigma)),
+        V(_set)((real)(-0.5 * log2_e / (sigma * sigma))),
+    };
+    return width;
+}
+
+INLINE vector V(_weight)(NeighborhoodKind kind, V(_width) width, vector distance) {
+    const vector zero = V(_set)(0), one = V(_set)(1), r = V(_mul)(distance, width.per_sigma);
+    vector weight;
+    switch (kind) {
+    case GAUSSIAN:
+    case CUT_GAUSSIAN:
+        weight = V(_exp2)(V(_mul)(V(_mul)(distance, distance), width.log2_gaussian));
+        break;
+    case BUBBLE: weight = one; break;
+    case EPANECHNIKOV: weight = V(_max)(V(_sub)(one, V(_mul)(r, r)), zero); break;
+    case TRIANGLE: weight = V(_max)(V(_sub)(one, r), zero); break;
+    default: return distance; /* LOOKUP: it is the weight already */
+    }
+    return V(_if_less)(distance, width.reach, weight, zero);
+}
+
+static void V(_weigh)(NeighborhoodKind kind, double sigma, const void *distances, void *weights,
+                      ptrdiff_t count) {
+    const V(_width) width = V(_width_of)(kind, sigma);
+    for (ptrdiff_t i = 0; i < count; i += LANES) {
+        int lanes = count - i < LANES ? (int)(count - i) : LANES;
+        vector distance = V(_load_part)((const real *)distances + i, lanes);
+        V(_store_part)((real *)weights + i, V(_weight)(kind, width, distance), lanes);
+    }
+}
