@@ -1,0 +1,41 @@
+# Every target sets up what it needs in .venv, given Python 3.11+ and a C compiler.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+CORE_SOURCES := $(wildcard csom/_core/*.pyx csom/_core/*.pxd csom/_core/simd/*)
+
+.PHONY: build demo test lint bench dist clean
+
+build: $(VENV)/.built
+
+demo: build
+	$(BIN)/python examples/demo.py
+
+test: build
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: build
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: build
+	$(BIN)/python -m benchmarks $(ARGS)
+
+dist: build
+	$(BIN)/python -m build
+
+clean:
+	rm -rf build dist *.egg-info csom/_core/*.so $(VENV)/.built
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# The editable install compiles the core, so it is both the set-up and the first build.
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ $(VENV)/.built
+
+$(VENV)/.built: setup.py $(CORE_SOURCES) | $(VENV)/.installed
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	touch $@

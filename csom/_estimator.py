@@ -1,0 +1,67 @@
+"""scikit-learn's estimator protocol, without the second it takes to import scikit-learn."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from typing import Any, Self
+
+import numpy as np
+
+
+class NotFittedError(ValueError, AttributeError):
+    """A map was asked for something that only training gives it."""
+
+
+def not_fitted(message: str) -> Exception:
+    """Return scikit-learn's error if that is loaded; it has the same bases as ours."""
+    return getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", NotFittedError)(message)
+
+
+class Estimator:
+    """Parameters are the arguments of ``__init__``, stored unchanged under their own names."""
+
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        parameters = inspect.signature(cls).parameters.values()
+        return {p.name: p.default for p in parameters if p.kind is not p.VAR_KEYWORD}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters by name."""
+        return {name: getattr(self, name) for name in self._defaults()}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters for the next fit, and return the estimator."""
+        known = self._defaults()
+        if unknown := sorted(params.keys() - known.keys()):
+            raise ValueError(
+                f"Invalid parameter {unknown[0]!r} for {type(self).__name__}. "
+                f"Use one of {', '.join(known)}."
+            )
+        for name, value in params.items():
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = self._defaults()
+        changed = (
+            f"{name}={_brief(value)}"
+            for name, value in self.get_params().items()
+            if _brief(value) != _brief(defaults[name])
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(),
+        )
+
+
+def _brief(value: Any) -> str:
+    if isinstance(value, np.ndarray) and value.ndim > 1:
+        return f"<array of shape {value.shape}>"
+    return repr(value)

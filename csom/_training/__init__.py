@@ -1,0 +1,1 @@
+"""Starts, schedules, neighbourhoods, and the drivers that train a codebook."""

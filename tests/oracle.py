@@ -1,0 +1,45 @@
+"""The definitions, in slow and obvious NumPy."""
+
+import numpy as np
+
+
+def squared_distances(X, codebook, factors=1.0):
+    differences = np.asarray(X, float)[:, None] - np.asarray(codebook, float)
+    return ((differences * factors) ** 2).sum(axis=-1)
+
+
+def nearest(X, codebook, factors=1.0):
+    return squared_distances(X, codebook, factors).argmin(axis=1)
+
+
+def grid_distances(topology):
+    units = np.arange(topology.n_units)
+    return topology.distance(units[:, None], units) / topology.step
+
+
+NEIGHBORHOODS = {
+    "gaussian": lambda d, sigma: np.exp(-(d**2) / (2 * sigma**2)),
+    "bubble": lambda d, sigma: 1.0 * (d <= sigma + 1e-9),
+    "cut-gaussian": lambda d, sigma: np.exp(-(d**2) / (2 * sigma**2)) * (d <= sigma + 1e-9),
+    "epanechnikov": lambda d, sigma: np.maximum(0, 1 - (d / sigma) ** 2),
+    "triangle": lambda d, sigma: np.maximum(0, 1 - d / sigma),
+}
+
+
+def batch(X, codebook, topology, sigmas, neighborhood="gaussian", factors=1.0):
+    X, codebook = np.asarray(X, float), np.array(codebook, float)
+    for sigma in sigmas:
+        weights = NEIGHBORHOODS[neighborhood](grid_distances(topology), sigma)
+        pull = weights[:, nearest(X, codebook, factors)]
+        reached = pull.sum(axis=1) > 0
+        codebook[reached] = pull[reached] @ X / pull[reached].sum(axis=1, keepdims=True)
+    return codebook
+
+
+def online(X, codebook, topology, rates, sigmas, neighborhood="gaussian", factors=1.0):
+    codebook, distances = np.array(codebook, float), grid_distances(topology)
+    for x, rate, sigma in zip(np.asarray(X, float), rates, sigmas, strict=True):
+        winner = nearest([x], codebook, factors)[0]
+        pull = rate * NEIGHBORHOODS[neighborhood](distances[winner], sigma)
+        codebook += pull[:, None] * (x - codebook)
+    return codebook
