@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import operator
-import os
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
+
+from csom import _checks
 
 TABLE_BYTES = 256 << 20
 """The most that any one table of pairs of units may hold."""
 
 _BYTES_PER_UNIT = 256
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def checked_shape(shape: Any) -> tuple[int, int]:
@@ -28,20 +26,6 @@ def checked_shape(shape: Any) -> tuple[int, int]:
         ) from None
     if rows < 1 or cols < 1:
         raise ValueError(f"shape needs at least one row and one column; got {(rows, cols)}.")
-    needed = rows * cols * _BYTES_PER_UNIT
-    if needed > TABLE_BYTES and needed > (available := _memory_bytes()):
-        raise MemoryError(
-            f"A {rows} x {cols} grid needs about {needed / 1e9:,.0f} GB of memory before it holds "
-            f"any data, and there are {available / 1e9:,.0f} GB. Choose a smaller shape."
-        )
+    if (needed := rows * cols * _BYTES_PER_UNIT) > _checks.ALWAYS_AVAILABLE_BYTES:
+        _checks.fits_in_memory(needed, f"A grid of shape {(rows, cols)}", "Use a smaller shape.")
     return rows, cols
-
-
-def _memory_bytes() -> int:
-    limits = []
-    with suppress(AttributeError, OSError, ValueError):  # Windows has no sysconf.
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits, default=1 << 38)

@@ -1,0 +1,197 @@
+"""A fair trial of several topologies on one data set."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from csom import _checks
+from csom._data.table import Rows, Table
+from csom._som import SOM
+from csom._training.job import Job
+from csom._training.settings import Settings
+from csom.metrics._comparison import Comparison, Entry
+from csom.metrics._paths import kaski_lagus_error
+from csom.metrics._ranks import trustworthiness
+from csom.topology import Topology, TopologySpec, resolve
+
+DEFAULT_TOPOLOGIES = ("rectangular", "hexagonal", "cylindrical", "toroidal", "spherical")
+_FEWEST_HELD_OUT = 3
+_MOST_SIZED_PAIRS = 1 << 20
+_TRUSTED_ROWS = 500
+
+
+def compare(
+    X: ArrayLike,
+    topologies: Iterable[TopologySpec] | Mapping[str, TopologySpec] = DEFAULT_TOPOLOGIES,
+    shape: tuple[int, int] | None = None,
+    seeds: int | Iterable[int] = 5,
+    *,
+    test_size: float = 0.25,
+    **params: Any,
+) -> Comparison:
+    """Train each topology on the same rows, and rank them on rows that none has seen.
+
+    All get the same number of units, and a final sigma at which a neighbourhood takes in the
+    same number of units. The ranking is by the Kaski-Lagus error, which leans towards
+    topologies whose units have more edges; the result says when that could decide it.
+
+    Parameters
+    ----------
+    X : array of shape (n_rows, n_features)
+        Each seed's training and held-out rows are copied in turn.
+    topologies : list or dict
+        Anything that ``SOM(topology=...)`` accepts; a dict's keys name the rows of the result.
+        By default, the rectangular and hexagonal sheets, the cylinder, the torus and the sphere.
+    shape : (rows, cols), optional
+        A chain, ring or sphere gets ``rows * cols`` units. By default the size of the instances
+        among `topologies`, or else `SOM`'s automatic shape with an even number of rows.
+    seeds : int or list of int, default 5
+        How many repeats, or their seeds. Each has its own split, shared by all topologies.
+    test_size : float, default 0.25
+        The share of rows held out.
+    **params
+        Passed to every `SOM`, such as ``scale="standard"``. ``sigma`` is read as on a
+        rectangular grid of `shape`, and converted for each topology.
+
+    Returns
+    -------
+    Comparison
+        Print it, or read ``.best``, ``.best_params`` or ``.to_frame()``.
+
+    Examples
+    --------
+    >>> angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 1000)
+    >>> circle = np.column_stack([np.cos(angle), np.sin(angle)])
+    >>> compare(circle, ["chain", "ring"], shape=(1, 20)).best
+    'ring'
+    """
+    for name, instead in (("random_state", "seeds"), ("topology", "topologies")):
+        if name in params:
+            raise TypeError(f"compare sets {name} for each map itself. Use {instead}.")
+    specs, seed_list = _named(topologies), _seed_list(seeds)
+    # Its even rows suit every lattice, so this topology's automatic shape serves for all.
+    settings = Settings(SOM(None, "toroidal-hexagonal", **params))
+    job = Job(X, settings)
+    n_held_out = _held_out_count(job.table.n_rows, test_size)
+    if shape is None:
+        shape = _shape_of_instances(specs.values()) or job.topology.shape
+    sheet = resolve("rectangular", shape)
+
+    entries = []
+    for name, spec in specs.items():
+        topology = resolve(spec, None if isinstance(spec, Topology) else shape)
+        if topology.n_units != sheet.n_units:
+            raise ValueError(
+                f"{name!r} has {topology.n_units} units, but shape {sheet.shape} has "
+                f"{sheet.n_units}. A larger map always fits better, so give them the same number."
+            )
+        sigma = _matched_schedule(topology, sheet, settings)
+        entries.append(Entry(name, topology, params | {"topology": topology, "sigma": sigma}))
+    for seed in seed_list:
+        training, held_out = _split(job.table, n_held_out, seed)
+        for entry in entries:
+            entry.add(_scores(SOM(**entry.params, random_state=seed).fit(training), held_out))
+    return Comparison(entries, seed_list, n_held_out)
+
+
+def _scores(som: SOM, held_out: Rows) -> dict[str, float]:
+    k = min(5, (len(held_out) - 1) // 2)
+    return {
+        "kaski_lagus": kaski_lagus_error(som, held_out),
+        "quantization": som.quantization_error(held_out),
+        "topographic": som.topographic_error(held_out),
+        "trustworthiness": float(trustworthiness(som, held_out, k, _TRUSTED_ROWS)),
+    }
+
+
+def _named(topologies: Any) -> dict[str, TopologySpec]:
+    if isinstance(topologies, str) or not isinstance(topologies, Iterable):
+        raise TypeError(
+            f"topologies must be a list or a dict, such as ['chain', 'ring']; got {topologies!r}."
+        )
+    if isinstance(topologies, Mapping):
+        named = {str(name): spec for name, spec in topologies.items()}
+    else:
+        named = {}
+        for spec in topologies:
+            name = spec if isinstance(spec, str) else getattr(spec, "__name__", None) or repr(spec)
+            named[f"{name} #{len(named) + 1}" if name in named else name] = spec
+    if not named:
+        raise ValueError("topologies is empty. Name at least one.")
+    return named
+
+
+def _seed_list(seeds: Any) -> list[int]:
+    if not isinstance(seeds, Iterable):
+        return list(range(_checks.count("seeds", seeds)))
+    listed = [_checks.count("Each of seeds", seed, 0) for seed in seeds]
+    if not listed or len(set(listed)) < len(listed):
+        raise ValueError(f"seeds must list one or more different seeds, not {listed}.")
+    return listed
+
+
+def _held_out_count(n_rows: int, test_size: float) -> int:
+    if not 0 < _checks.number("test_size", test_size) < 1:
+        raise ValueError(f"test_size is a share of the rows, between 0 and 1, not {test_size!r}.")
+    count = round(n_rows * test_size)
+    if not _FEWEST_HELD_OUT <= count < n_rows:
+        raise ValueError(
+            f"test_size={test_size} holds out {count} of {n_rows} rows, but at least "
+            f"{_FEWEST_HELD_OUT} are needed to score and 1 to train. Change it, or add rows."
+        )
+    return count
+
+
+def _split(table: Table, n_held_out: int, seed: int) -> tuple[Rows, Rows]:
+    order = np.random.default_rng(seed).permutation(table.n_rows)
+    return table.take(np.sort(order[n_held_out:])), table.take(np.sort(order[:n_held_out]))
+
+
+def _shape_of_instances(specs: Iterable[TopologySpec]) -> tuple[int, int] | None:
+    shapes = [resolve(spec).shape for spec in specs if isinstance(spec, Topology)]
+    if not shapes:
+        return None
+    rows, cols = max(shapes)
+    if rows > 1:
+        return rows, cols
+    rows = max(side for side in range(1, math.isqrt(cols) + 1) if cols % side == 0)
+    return rows, cols // rows
+
+
+def _matched_schedule(
+    topology: Topology, sheet: Topology, settings: Settings
+) -> tuple[float | None, float]:
+    """Convert the ends of the sheet's sigma; an unset start stays the topology's own."""
+    schedule = settings.sigma_schedule(sheet)
+    end = _matched_sigma(topology, sheet, float(schedule(1.0)))
+    if settings.sigma[0] is None:
+        return None, end
+    return _matched_sigma(topology, sheet, float(schedule(0.0))), end
+
+
+def _matched_sigma(topology: Topology, sheet: Topology, sigma: float) -> float:
+    """Find the sigma at which a Gaussian's weights have the mean sum that they do on `sheet`."""
+    if sigma == 0 or topology == sheet:
+        return sigma
+
+    def squared_steps(grid: Topology) -> tuple[Any, Any]:
+        units = np.arange(grid.n_units)
+        count = max(1, _MOST_SIZED_PAIRS // len(units))
+        chosen = np.random.default_rng(0).permutation(units)[:count]
+        steps = grid.distance(chosen[:, None], units) / grid.step
+        return np.unique(steps**2, return_counts=True)
+
+    def size(squares: Any, counts: Any, width: float) -> float:
+        return float((counts * np.exp(squares * (-0.5 / width**2))).sum())
+
+    target, own = size(*squared_steps(sheet), sigma), squared_steps(topology)
+    low, high = sigma / 100, sigma * max(topology.n_units, 100)
+    for _ in range(24):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if size(*own, middle) < target else (low, middle)
+    return float(f"{high:.4g}")

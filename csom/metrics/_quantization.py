@@ -1,0 +1,147 @@
+"""How closely the prototypes stand in for the rows."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from csom import _checks
+from csom._core.accumulate import accumulate
+from csom._core.search import UnmatchedRow
+from csom._data.columns import summarize
+from csom._data.table import Table
+from csom._map import Floats, Map, Units
+from csom._som import SOM
+from csom._training import neighborhoods
+from csom.metrics._common import final_sigma, opened
+
+_KMEANS_TOLERANCE = 1e-3
+
+
+def explained_variance(som: SOM, X: ArrayLike) -> float:
+    """Return the share of the variance of `X` that survives replacing rows by their prototypes.
+
+    This is ``1 - sum |x - w_bmu|**2 / sum |x - mean|**2`` in the map's scaled space. 1 is best.
+    For rows that are all equal it is 1 if a prototype matches them, and 0 otherwise.
+    """
+    fitted, n_threads = opened(som)
+    table = fitted.table(X)
+    variance = float((fitted.space.scaled(summarize(table, n_threads).deviation) ** 2).sum())
+    lost = sum(float((d**2).sum()) for _, d in fitted.matches(table, 1, n_threads)) / table.n_rows
+    return 1 - lost / variance if variance else float(lost == 0)
+
+
+def dead_units(som: SOM, X: ArrayLike) -> Units:
+    """Return the numbers of the units that win no row of `X`, in ascending order."""
+    fitted, n_threads = opened(som)
+    return np.flatnonzero(fitted.hits(fitted.table(X), n_threads) == 0)
+
+
+def unit_errors(som: SOM, X: ArrayLike) -> Floats:
+    """Return each unit's mean distance to the rows it wins, ``(n_units,)``; NaN if it has none."""
+    fitted, n_threads = opened(som)
+    n_units = len(fitted.codebook)
+    totals, hits = np.zeros(n_units), np.zeros(n_units)
+    for units, distances in fitted.matches(fitted.table(X), 1, n_threads):
+        totals += np.bincount(units[:, 0], distances[:, 0], n_units)
+        hits += np.bincount(units[:, 0], minlength=n_units)
+    return np.divide(totals, hits, out=np.full(n_units, np.nan), where=hits > 0)
+
+
+def distortion(som: SOM, X: ArrayLike, sigma: float | None = None) -> float:
+    """Return Kohonen's distortion: the mean over rows of ``sum_k h(bmu, k) |x - w_k|**2``.
+
+    Lower is better, but it grows with the number of neighbours, so it cannot rank topologies.
+
+    Parameters
+    ----------
+    som : SOM
+        A fitted map, whose neighbourhood function is `h`.
+    X : array of shape (n_rows, n_features)
+    sigma : float, optional
+        In grid steps; by default the sigma at which training ended.
+    """
+    fitted, n_threads = opened(som)
+    table = fitted.table(X)
+    width = final_sigma(som) if sigma is None else _checks.number("sigma", sigma)
+    neighborhood = neighborhoods.resolve(som.neighborhood)
+    cells = _sum_cells(fitted, table, n_threads)
+    # Expanding the square leaves three sums per unit: of x, of 1, and of |x|^2. Smoothing those
+    # takes the place of a rows-by-units table.
+    prototypes = fitted.space.scaled(fitted.codebook - cells.origin)
+    sums, lengths = fitted.space.scaled(cells.sums), (prototypes**2).sum(axis=1)
+    squares = cells.squared_errors + 2 * (prototypes * sums).sum(axis=1) - cells.hits * lengths
+    smoothed = fitted.topology.smooth(
+        np.column_stack([sums, cells.hits, squares]),
+        lambda distances: neighborhood(distances, width),
+        width if neighborhood.is_gaussian and width > 0 else None,
+        n_threads,
+    )
+    products = (prototypes * smoothed[:, :-2]).sum(axis=1)
+    total = (smoothed[:, -1] - 2 * products + smoothed[:, -2] * lengths).sum()
+    return max(float(total), 0.0) / table.n_rows
+
+
+def kmeans_error(som: SOM, X: ArrayLike, max_iterations: int = 20) -> float:
+    """Return the quantization error that as many prototypes reach when freed from the grid.
+
+    It is a floor for ``som.quantization_error(X)``, and the gap is the price of the map's order.
+    Lloyd's k-means starts from the codebook, moves unused prototypes to badly served rows, and
+    stops once an iteration gains under 0.1%. Like any k-means it finds a local optimum.
+
+    Parameters
+    ----------
+    som : SOM
+    X : array of shape (n_rows, n_features)
+    max_iterations : int, default 20
+    """
+    fitted, n_threads = opened(som)
+    table = fitted.table(X)
+    least = np.inf
+    for _ in range(_checks.count("max_iterations", max_iterations) + 1):
+        cells = _sum_cells(fitted, table, n_threads)
+        error = float(cells.errors.sum()) / table.n_rows
+        has_settled = error >= least * (1 - _KMEANS_TOLERANCE)
+        least = min(least, error)
+        if has_settled:
+            break
+        codebook, used = fitted.codebook.astype(np.float64), cells.hits > 0
+        codebook[used] = cells.origin + cells.sums[used] / cells.hits[used, None]
+        # Each unused prototype splits one of the costliest cells, at its farthest row.
+        costliest = np.argsort(-cells.errors, kind="stable")[: min(used.sum(), (~used).sum())]
+        codebook[np.flatnonzero(~used)[: len(costliest)]] = table.take(cells.farthest[costliest])
+        fitted = Map(codebook, fitted.topology, fitted.space, fitted.search)
+    return least
+
+
+class _Cells(NamedTuple):
+    """Per unit, over the rows it wins."""
+
+    origin: Floats
+    sums: Floats  # of x - origin
+    hits: Floats
+    errors: Floats
+    squared_errors: Floats
+    farthest: Units  # a row number
+
+
+def _sum_cells(fitted: Map, table: Table, n_threads: int) -> _Cells:
+    codebook, factors = fitted.codebook.astype(np.float64), fitted.space.factors
+    n_units, origin = len(codebook), codebook.mean(axis=0)
+    sums = np.zeros((n_units, table.n_features + 1))
+    errors, squared_errors, largest = np.zeros((3, n_units))
+    farthest = np.zeros(n_units, np.intp)
+    for first, rows in table.chunks():
+        try:
+            matches = fitted.search.match(rows, 1, n_threads)
+        except UnmatchedRow as error:
+            table.reject(first + error.row)
+        units, distances = matches[0][:, 0], matches[1][:, 0]
+        accumulate(rows, units, codebook, factors, origin, sums, errors, None, n_threads)
+        squared_errors += np.bincount(units, distances**2, n_units)
+        np.maximum.at(largest, units, distances)
+        records = np.flatnonzero(distances == largest[units])
+        farthest[units[records]] = first + records
+    return _Cells(origin, sums[:, :-1], sums[:, -1], errors, squared_errors, farthest)
