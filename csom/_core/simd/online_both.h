@@ -3,7 +3,7 @@
 #ifdef CSOM_X86
 #include <xmmintrin.h>
 /* A prototype drawn towards zero decays into denormals, which many x86 CPUs take a hundred times
- * longer over. Each kernel flushes them while it runs, then restores the caller's mode. */
+ * longer over. The sweep flushes them while it runs, then restores the caller's mode. */
 INLINE unsigned flush_denormals(void) {
     unsigned mode = _mm_getcsr();
     _mm_setcsr(mode | _MM_FLUSH_ZERO_ON);
