@@ -1,0 +1,195 @@
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from csom._core.index import Index
+from csom._core.prototypes import Prototypes
+from csom._core.search import UnmatchedRow, match
+from csom._search import Search
+from tests import oracle
+
+
+def sheet(rng, count, features):
+    """Points on a smooth surface, as a trained codebook's are."""
+    phases = rng.random((count, 2)) @ rng.normal(0, 2, (2, 6))
+    return np.sin(phases) @ rng.normal(size=(6, features))
+
+
+def trained(rng, n, units, features):
+    points = sheet(rng, n + units, features)
+    return points[:n] + rng.normal(0, 0.1, (n, features)), points[n:]
+
+
+def untrained(rng, n, units, features):
+    return rng.normal(size=(n, features)), rng.normal(size=(units, features))
+
+
+def collapsed(rng, n, units, features):
+    X, codebook = untrained(rng, n, units, features)
+    return X, 1 + codebook * rng.choice([0, 1e-15, 1e-9, 1e-6, 1e-4])
+
+
+def duplicated(rng, n, units, features):
+    X, codebook = trained(rng, n, units, features)
+    codebook = codebook[rng.integers(0, max(1, units // 3), units)]
+    X[::2] = codebook[rng.integers(0, units, len(X[::2]))]
+    return X, codebook
+
+
+def tied(rng, n, units, features):
+    return rng.integers(0, 5, (n, features)) / 2, rng.integers(0, 3, (units, features)) * 1.0
+
+
+def on_borders(rng, n, units, features):
+    """Rows a hair from the midpoint of two neighbouring prototypes."""
+    X, codebook = trained(rng, n, units, features)
+    pairs = codebook[np.argsort(oracle.squared_distances(X, codebook), axis=1)[:, :2]]
+    return pairs.mean(axis=1) + X * 10.0 ** rng.uniform(-16, -5, (n, 1)), codebook
+
+
+def offset(rng, n, units, features):
+    X, codebook = trained(rng, n, units, features)
+    shift = rng.choice([1e3, 1e6, 1e9])
+    return X + shift, codebook + shift
+
+
+def far_clusters(rng, n, units, features):
+    return [
+        part + 1e6 * (rng.random((len(part), 1)) < 0.5) for part in trained(rng, n, units, features)
+    ]
+
+
+def badly_scaled(rng, n, units, features):
+    scales = 10.0 ** rng.uniform(-8, 8, features)
+    return [part * scales for part in trained(rng, n, units, features)]
+
+
+def extreme(rng, n, units, features):
+    scale = rng.choice([1e-42, 1e-30, 1e20, 1e36])
+    return [part * scale for part in trained(rng, n, units, features)]
+
+
+def with_outliers(rng, n, units, features):
+    X, codebook = trained(rng, n, units, features)
+    X[::5] *= 10.0 ** rng.uniform(0, 25, (len(X[::5]), 1))
+    codebook[rng.integers(units)] *= 10.0 ** rng.uniform(0, 12)
+    return X, codebook
+
+
+KINDS = [trained, untrained, collapsed, duplicated, tied, on_borders]
+KINDS += [offset, far_clusters, badly_scaled, extreme, with_outliers]
+
+
+def every_route(prototypes, groups):
+    centred = prototypes.centred()
+    axes = np.zeros((groups * prototypes.group, centred.shape[1]))
+    main = np.linalg.svd(centred, full_matrices=False)[2][: len(axes)]
+    axes[: len(main)] = main
+    yield None
+    for balls in (False, True):
+        yield Index(prototypes, balls=balls)
+        yield Index(prototypes, axes, centred @ axes.T, balls)
+
+
+def best_units(X, codebook, k, factors=1.0):
+    squared = oracle.squared_distances(X, codebook, factors)
+    units = np.argsort(squared, axis=1, kind="stable")[:, :k]
+    return units, np.sqrt(np.take_along_axis(squared, units, axis=1))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    seed=st.integers(0, 2**32),
+    n=st.integers(1, 150),
+    units=st.sampled_from([1, 2, 7, 8, 9, 49, 130, 401]),
+    features=st.sampled_from([1, 2, 3, 7, 8, 15, 16, 17, 33, 64, 65, 150]),
+    dtype=st.sampled_from([np.float32, np.float64]),
+    k=st.sampled_from([1, 1, 1, 2, 5, 40]),
+    groups=st.integers(1, 2),
+    scaled=st.booleans(),
+)
+def test_every_route_gives_the_oracles_bits(
+    simd_target, kind, seed, n, units, features, dtype, k, groups, scaled
+):
+    rng = np.random.default_rng(seed)
+    X, codebook = (part.astype(dtype) for part in kind(rng, n, units, features))
+    factors = 10.0 ** rng.uniform(-2, 2, features) if scaled else np.ones(features)
+    k = min(k, units)
+    expected_units, expected_distances = best_units(X, codebook, k, factors)
+
+    prototypes = Prototypes(codebook, factors)
+    for index in every_route(prototypes, groups):
+        found, distances = np.empty((n, k), np.intp), np.empty((n, k))
+        match(prototypes, index, X, k, found, distances, 1)
+        np.testing.assert_array_equal(found, expected_units)
+        np.testing.assert_array_equal(distances, expected_distances)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_chosen_route_gives_the_oracles_units_on_any_threads(simd_target, kind, rng):
+    X, codebook = (part.astype(np.float32) for part in kind(rng, 250, 500, 40))
+    repeats = rng.integers(0, len(X), 6000)
+    expected = oracle.nearest(X, codebook)[repeats]
+    for n_threads in (1, 3):
+        np.testing.assert_array_equal(Search(codebook).nearest(X[repeats], n_threads), expected)
+
+
+def test_most_units_of_a_smooth_codebook_are_skipped(simd_target, rng):
+    X, codebook = trained(rng, 20_000, 2500, 100)
+    search = Search(codebook)
+    units = search.nearest(X)
+    index = search._route.index
+    scored, measured = match(index.prototypes, index, X, 1, units, None, 1)
+    assert 0 < index.rank <= 16
+    assert scored < 0.3 * len(X) * len(codebook)
+    assert measured < 2 * len(X)
+
+
+def test_a_route_that_stops_fitting_the_rows_is_chosen_again(rng):
+    X, codebook = trained(rng, 5000, 400, 200)
+    codebook += rng.normal(0, 0.2, codebook.shape)
+    search = Search(codebook)
+    search.nearest(codebook[rng.integers(0, 400, 5000)])
+    first = search._route
+    strangers = rng.normal(0, 100, X.shape)
+    for _ in range(2):
+        units = search.nearest(strangers)
+        np.testing.assert_array_equal(units[:50], oracle.nearest(strangers[:50], codebook))
+    assert first.index.rank > 0
+    assert search._route is not first
+
+
+def test_a_row_gets_the_same_answer_alone_and_among_many(rng):
+    X, codebook = trained(rng, 100_000, 300, 20)
+    search = Search(codebook)
+    alone, among_five = search.match(X[-1:], 2), search.match(X[-5:], 2)
+    among_all, alone_again = search.match(X, 2), search.match(X[-1:], 2)
+    for other in (among_five, among_all, alone_again):
+        np.testing.assert_array_equal(other[0][-1], alone[0][0])
+        np.testing.assert_array_equal(other[1][-1], alone[1][0])
+
+
+def test_distances_are_those_of_the_definition(simd_target, rng):
+    X, codebook = untrained(rng, 9, 11, 300)
+    factors = rng.random(300)
+    expected = np.sqrt(oracle.squared_distances(X, codebook, factors))
+    np.testing.assert_array_equal(Search(codebook, factors).distances(X), expected)
+
+
+@pytest.mark.parametrize("n", [3, 20_000])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e200])
+def test_the_first_row_without_a_distance_is_named(simd_target, rng, n, value):
+    X, codebook = trained(rng, n, 300, 40)
+    X[[1, n - 1, 0 if n > 3 else 2], 17] = value
+    for query in (Search(codebook).nearest, Search(codebook[:5]).distances):
+        with pytest.raises(UnmatchedRow) as caught:
+            query(X)
+        assert caught.value.row == (0 if n > 3 else 1)
+
+
+@pytest.mark.parametrize("scale", [1e164, 1e-170])
+def test_a_codebook_whose_squares_leave_float64_is_refused(rng, scale):
+    with pytest.raises(ValueError, match="Rescale"):
+        Search(rng.normal(size=(9, 2)) * scale)
