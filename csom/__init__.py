@@ -1,9 +1,10 @@
 """Fast, exact self-organizing maps with pluggable topologies."""
 
-from csom import metrics, topology
+from csom import io, metrics, topology
 from csom._config import show_config
 from csom._som import SOM
 from csom._training.fit import Step
+from csom.io import load
 from csom.metrics import compare, diagnose
 from csom.topology import (
     Chain,
@@ -34,6 +35,8 @@ __all__ = [
     "Toroidal",
     "compare",
     "diagnose",
+    "io",
+    "load",
     "metrics",
     "register_topology",
     "show_config",

@@ -97,10 +97,9 @@ class Map:
         self, table: Table, radius: float = NEIGHBOR_RADIUS, n_threads: int = 0
     ) -> float:
         """Return the share of rows whose two best units are over `radius` steps apart."""
-        limit = radius * self.topology.step * (1 + RADIUS_TOLERANCE)
         apart = 0
         for units, _ in self.matches(table, min(2, len(self.codebook)), n_threads):
-            apart += int((self.topology.distance(units[:, 0], units[:, -1]) > limit).sum())
+            apart += int(self.topology.apart(units[:, 0], units[:, -1], radius).sum())
         return apart / table.n_rows
 
     def hits(self, table: Table, n_threads: int = 0) -> Units:

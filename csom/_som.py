@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from csom import _checks
+from csom import _checks, _documents
+from csom._atomic import FilePath
 from csom._data.space import Space
 from csom._estimator import Estimator, not_fitted
 from csom._map import NEIGHBOR_RADIUS, Floats, Map, Units
@@ -221,6 +222,14 @@ class SOM(Estimator):
         """Return each unit's mean distance to its edge neighbours, ``(n_units,)``."""
         return self._fitted_map().u_matrix()
 
+    def save(self, path: FilePath) -> None:
+        """Write the map and its settings to one file, which `csom.load` reads.
+
+        A crash or a full disk leaves an earlier file at `path` whole. ``labels_``, ``n_threads``
+        and ``progress`` are not saved, nor is any code.
+        """
+        _documents.save(path, self)
+
     @property
     def codebook_(self) -> NDArray[Any]:
         """The read-only ``(n_units, n_features)`` prototypes, in the units of the data.
@@ -244,7 +253,7 @@ class SOM(Estimator):
         """The unit of each training row."""
         labels = self._fitted().labels
         if labels is None:
-            raise AttributeError("A map made by from_codebook has no labels_. Use predict(X).")
+            raise AttributeError("Only a map just fitted on rows has labels_. Use predict(X).")
         return labels
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 
 from csom.topology._embedding import embed, unit_box
 from csom.topology._offsets import OffsetTable
-from csom.topology._pairs import TopologyError, evaluate, frozen
+from csom.topology._pairs import ROUNDING, TopologyError, evaluate, frozen
 from csom.topology._tiles import TiledTable
 
 if TYPE_CHECKING:
@@ -110,11 +110,10 @@ class Topology(ABC):
         """The sigma, in steps, at which training starts: half the map's width, at least 1."""
         rows, cols = self.shape
         if rows == 1:
-            width = self.diameter
-        else:
-            sides = np.concatenate([np.arange(cols), np.arange(rows) * cols])
-            width = float(evaluate(self, sides[:1], sides).max())
-        return max((width / self.step + 1) / 2, 1.0)
+            return max((self.diameter / self.step + 1) / 2, 1.0)
+        # Wrapping halves the distances, but a torus started at half the sigma twists more often.
+        sides = np.concatenate([np.arange(cols), np.arange(rows) * cols])
+        return max(rows, cols, float(evaluate(self, sides[:1], sides).max()) / self.step + 1) / 2
 
     @cached_property
     def start_pattern(self) -> Floats:
@@ -124,6 +123,10 @@ class Topology(ABC):
         the longer side first.
         """
         return frozen(unit_box(np.asarray(self.positions, dtype=np.float64)))
+
+    def apart(self, i: Any, j: Any, radius: float) -> NDArray[np.bool_]:
+        """Return whether units `i` and `j` are more than `radius` steps apart."""
+        return self.distance(i, j) > self._reach(radius)
 
     def reshape(self, values: ArrayLike) -> NDArray[Any]:
         """Arrange ``(n_units, ...)`` values as ``(rows, cols, ...)``."""
@@ -169,6 +172,10 @@ class Topology(ABC):
             None if the table would pass the memory cap.
         """
         return self._table.runs(self.step, dtype)
+
+    def _reach(self, radius: float) -> float:
+        """Turn steps into a distance. Hexagonal neighbours are 1 step apart only up to rounding."""
+        return radius * self.step * (1 + ROUNDING)
 
     def _is_proven(self) -> bool:
         """Whether `distance` is a built-in formula, so that its values need no checking."""
