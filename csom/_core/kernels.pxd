@@ -9,7 +9,7 @@ cdef extern from "simd/kernels.h" nogil:
         Py_ssize_t a_row_stride, a_column_stride, b_row_stride, out_row_stride
         bint add
 
-    enum: MAX_BLOCK
+    enum: MIN_BLOCK, MAX_BLOCK
 
     ctypedef enum NeighborhoodKind:
         LOOKUP

@@ -6,6 +6,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
 from .kernels cimport Kernels, Product
+from .rows cimport ceil_divide
 from .runtime cimport kernels, run_tasks, team_size
 
 
@@ -62,11 +63,11 @@ cdef int multiply_batch(
     batch.a_stride = a.strides[0] // ITEM if a.shape[0] > 1 else 0
     batch.b_stride = b.strides[0] // ITEM if b.shape[0] > 1 else 0
     batch.out_stride = out.strides[0] // ITEM
-    batch.row_blocks = (out.shape[1] + TASK_ROWS - 1) // TASK_ROWS
-    batch.column_blocks = (out.shape[2] + TASK_COLUMNS - 1) // TASK_COLUMNS
+    batch.row_blocks = ceil_divide(out.shape[1], TASK_ROWS)
+    batch.column_blocks = ceil_divide(out.shape[2], TASK_COLUMNS)
 
     cdef Py_ssize_t n_tasks = out.shape[0] * batch.row_blocks * batch.column_blocks
-    cdef double vectors = 1 + (out.shape[2] - 1) // batch.kernels.f64_lanes
+    cdef double vectors = ceil_divide(out.shape[2], batch.kernels.f64_lanes)
     cdef int team = team_size(n_threads, 0.6 * vectors * out.shape[0] * a.shape[1] * a.shape[2])
     return run_tasks(multiply_block, &batch, n_tasks, <int>min(team, n_tasks))
 

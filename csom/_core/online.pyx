@@ -8,12 +8,14 @@ from libc.math cimport INFINITY, sqrt
 from .kernels cimport (
     LOOKUP,
     MAX_BLOCK,
+    MIN_BLOCK,
     PREFETCH,
     NeighborhoodKind,
     Online,
     OnlineKernels,
     Reached,
 )
+from .rows cimport ceil_divide
 from .runtime cimport Arena, kernels, run_briefly, team_size
 
 
@@ -69,7 +71,7 @@ def gather(
     with nogil:
         for step in range(n_steps):
             row = &rows[order[min(step + ROWS_AHEAD, n_steps - 1)], 0]
-            for line in range(1 + (n_features - 1) // per_line):
+            for line in range(ceil_divide(n_features, per_line)):
                 PREFETCH(row + line * per_line)
             PREFETCH(row + n_features - 1)
             row, framed = &rows[order[step], 0], &out[step, 0]
@@ -132,7 +134,7 @@ cdef void sweep_share(void* job, Py_ssize_t share, int thread) noexcept nogil:
 
 cdef int block_size(Py_ssize_t n_features) noexcept:
     """Longer blocks read the codebook less often, but each step corrects for more earlier ones."""
-    return 4 if n_features < 16 else 8 if n_features < 48 else MAX_BLOCK
+    return MIN_BLOCK if n_features < 16 else 8 if n_features < 48 else MAX_BLOCK
 
 
 cdef int sweep_team(const Online* map, int n_threads) except -1:
@@ -161,7 +163,7 @@ cdef class Stepper:
         self.job.kernels = &kernels().online_f32 if item == 4 else &kernels().online_f64
         cdef Py_ssize_t strip = self.job.kernels.strip
         map.n_units, map.n_features = prototypes.shape
-        map.n_strips = (map.n_units + strip - 1) // strip
+        map.n_strips = ceil_divide(map.n_units, strip)
         map.block = block_size(map.n_features)
         map.kind = LOOKUP
         if neighborhood is not None:
@@ -256,7 +258,7 @@ cdef class Stepper:
                     if place == 0:
                         self.begin_block(&rows[step, 0], <int>min(map.block, n_steps - step))
                     winner = kernel.find_winner(map, place, &squared)
-                    if not 0 <= winner < map.n_units:
+                    if winner < 0:
                         total = INFINITY
                         break
                     total += sqrt(squared)

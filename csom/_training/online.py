@@ -25,7 +25,6 @@ CHUNK_MULTIPLE = 16  # whole blocks of the core
 # cannot overflow float32, and most of its range is left for small differences.
 PEAK_EXPONENT = 44
 PEAK_LIMIT = 2.0**52
-FRAME_SAMPLE = 256
 
 DIVERGED = (
     "Online training diverged: the prototypes are no longer finite. Keep the learning rate "
@@ -41,16 +40,18 @@ class Frame:
     """
 
     def __init__(self, codebook: Floats, rows: Reals, factors: Floats) -> None:
-        low, high = rows.min(axis=0).astype(np.float64), rows.max(axis=0).astype(np.float64)
+        low, high = codebook.min(axis=0), codebook.max(axis=0)
+        low, high = np.minimum(low, rows.min(axis=0)), np.maximum(high, rows.max(axis=0))
         nearest_zero = np.clip(0, low, high)
         is_far = np.abs(nearest_zero) > np.maximum(-low, high) / 2
         self.centre = np.where(is_far, nearest_zero, 0)
 
-        extremes = np.array([low, high, codebook.min(axis=0), codebook.max(axis=0)])
         with np.errstate(over="ignore"):
-            peak = np.abs((extremes - self.centre) * factors).max()
+            peak = (np.maximum(high - self.centre, self.centre - low) * factors).max()
         if not np.isfinite(peak):
-            raise ValueError("The rows and the codebook are too far apart. Scale the data down.")
+            raise ValueError(
+                "The scaled rows or prototypes overflow. Divide the data by a constant."
+            )
         # The upper bound keeps the gain itself finite.
         exponent = min(PEAK_EXPONENT - np.frexp(peak)[1], 1000 - np.frexp(factors.max())[1], 1000)
         self.magnification = 2.0 ** int(exponent)
@@ -203,13 +204,11 @@ class OnlineLearner:
         return framed, frame
 
     def _reframe(self, rows: Reals, order: Indices) -> Frame:
-        # Rows from all over the table keep a sorted one from suggesting a centre that is far off.
-        chosen = np.concatenate([order, np.arange(0, len(rows), 1 + len(rows) // FRAME_SAMPLE)])
-        sample = rows[chosen]
+        sample = rows[order]
         if not np.isfinite(sample).all():
             place, column = np.argwhere(~np.isfinite(sample))[0]
             raise ValueError(
-                f"Row {chosen[place]}, column {column} is {sample[place, column]}. "
+                f"Row {order[place]}, column {column} is {sample[place, column]}. "
                 "Online training needs finite values: drop or fill it."
             )
         start = self.codebook()

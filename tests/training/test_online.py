@@ -11,33 +11,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 from csom import topology as topologies
 from csom._training import neighborhoods
 from csom._training.online import OnlineLearner
-
-FORMULAS = {
-    "gaussian": lambda d, sigma: np.exp(-(d**2) / (2 * sigma**2)),
-    "bubble": lambda d, sigma: 1.0 * (d <= sigma),
-    "cut-gaussian": lambda d, sigma: np.exp(-(d**2) / (2 * sigma**2)) * (d <= sigma),
-    "epanechnikov": lambda d, sigma: np.maximum(0, 1 - (d / sigma) ** 2),
-    "triangle": lambda d, sigma: np.maximum(0, 1 - d / sigma),
-}
+from tests import grids, oracle
 
 
-class Scattered(topologies.Topology):
-    """No two pairs of units are equally far apart."""
+class Scattered(grids.Scattered):
+    """Large enough to have too many distinct distances for a table of weights."""
 
     n_units = 70
     points = np.random.default_rng(0).random((n_units, 2))
-
-    def distance(self, i, j):
-        return np.linalg.norm(self.points[i] - self.points[j], axis=-1)
 
 
 class WithoutTable(Scattered):
     def distance_runs(self, dtype):
         return None
-
-
-def manhattan(a, b, shape):
-    return np.abs(a - b).sum(axis=-1)
 
 
 def mexican_hat(d, sigma):
@@ -56,14 +42,15 @@ TOPOLOGIES = {
     **{name: grid((6, 11), name) for name in ("rectangular", "hexagonal", "cylindrical")},
     **{name: grid((4, 19), name) for name in ("toroidal", "toroidal-hexagonal")},
     **{name: grid((1, 42), name) for name in ("chain", "ring", "spherical")},
-    "function": grid((11, 7), manhattan),
+    "whole-strips": grid((3, 64), "hexagonal"),
+    "function": grid((11, 7), grids.manhattan),
     "scattered": Scattered(),
     "without-table": WithoutTable(),
 }
 
 
 def textbook(codebook, topology, rows, rates, sigmas, neighborhood="gaussian", factors=1):
-    weigh = FORMULAS.get(neighborhood, neighborhood)
+    weigh = oracle.NEIGHBORHOODS.get(neighborhood, neighborhood)
     codebook, units, total = codebook.astype(np.float64), np.arange(len(codebook)), 0
     for row, rate, sigma in zip(rows, rates, sigmas, strict=True):
         distances = np.linalg.norm((row - codebook) * factors, axis=1)
@@ -120,13 +107,13 @@ def test_one_step_checked_by_hand(simd_target):
 @both_precisions
 @pytest.mark.parametrize("name", TOPOLOGIES)
 def test_every_topology_and_neighborhood_follows_the_textbook(simd_target, name, dtype):
-    assert set(FORMULAS) == set(neighborhoods.NEIGHBORHOODS)
-    for neighborhood in [*FORMULAS, mexican_hat, for_one_sigma]:
+    assert set(oracle.NEIGHBORHOODS) == set(neighborhoods.NEIGHBORHOODS)
+    for neighborhood in [*oracle.NEIGHBORHOODS, mexican_hat, for_one_sigma]:
         assert_textbook(problem(TOPOLOGIES[name], dtype=dtype), neighborhood=neighborhood)
 
 
 @both_precisions
-@pytest.mark.parametrize("n_features", [1, 2, 15, 16, 33, 127])
+@pytest.mark.parametrize("n_features", [1, 2, 3, 4, 15, 16, 33, 127])
 def test_every_tile_width_follows_the_textbook(simd_target, n_features, dtype):
     assert_textbook(problem(grid((17, 5), "hexagonal"), n_features, 47, dtype))
 

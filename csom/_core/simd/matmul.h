@@ -53,7 +53,8 @@ INLINE void multiply_panel(Product p, f64v *panel, int vectors) {
         UNROLL for (int v = 0; v < vectors; v++)
             panel[k * vectors + v] = load_within(p.b + k * p.b_row_stride, p.columns, v);
     }
-    for (ptrdiff_t row = 0; row < p.rows; row += PRODUCT_ROWS) multiply_tile(p, panel, row, vectors);
+    for (ptrdiff_t row = 0; row < p.rows; row += PRODUCT_ROWS)
+        multiply_tile(p, panel, row, vectors);
 }
 
 /* Needs a depth of at least 1. */
@@ -69,7 +70,8 @@ static void multiply(const Product *whole) {
             p.depth = p.depth - k < PANEL_DEPTH ? p.depth - k : PANEL_DEPTH;
             p.columns -= column;
             p.add |= k > 0;
-            if (p.columns > (PANEL_VECTORS - 1) * F64_LANES) multiply_panel(p, panel, PANEL_VECTORS);
+            if (p.columns > (PANEL_VECTORS - 1) * F64_LANES)
+                multiply_panel(p, panel, PANEL_VECTORS);
 #if PANEL_VECTORS == 4
             else if (p.columns > 2 * F64_LANES) multiply_panel(p, panel, 3);
             else if (p.columns > F64_LANES) multiply_panel(p, panel, 2);

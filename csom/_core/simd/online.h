@@ -70,31 +70,42 @@ INLINE void V(_measure_tile)(const real *prototypes, const real *rows, ptrdiff_t
     }
 }
 
-static void V(_sweep)(const Online *shared, ptrdiff_t first, ptrdiff_t end) {
-    const Online map = *shared;
-    const ptrdiff_t d = map.n_features;
-    const real *earlier = map.earlier_rows, *rows = map.rows;
+INLINE void V(_sweep_strips)(const Online *map, ptrdiff_t first, ptrdiff_t end, ptrdiff_t d,
+                             int n_rows) {
     static const int tile_sizes[] = {8, 4, 3, 2, 1};
-    const unsigned mode = flush_denormals();
+    const real *earlier = map->earlier_rows, *rows = map->rows;
 
     for (ptrdiff_t strip = first; strip < end; strip++) {
-        real *w = (real *)map.prototypes + strip * d * STRIP;
-        real *slots = V(_slot)(&map, strip, 0);
-        const Reached *reached = map.reached + strip;
-        ptrdiff_t f = reached->count ? 0 : d, i = 0;
+        real *w = (real *)map->prototypes + strip * d * STRIP, *slots = V(_slot)(map, strip, 0);
+        const Reached *reached = map->reached + strip;
+        ptrdiff_t f = 0, i = 0;
 
-        UNROLL for (int size = 0; size < 5; size++) {
-            const int tile = tile_sizes[size];
-            for (; 4 * tile <= REGISTERS && f + tile <= d; f += tile)
-                V(_move_tile)(w + f * STRIP, earlier + f, d, slots, reached, tile);
+        if (reached->count) {
+            UNROLL for (int size = 0; size < 5; size++) {
+                const int tile = tile_sizes[size];
+                for (; 4 * tile <= REGISTERS && f + tile <= d; f += tile)
+                    V(_move_tile)(w + f * STRIP, earlier + f, d, slots, reached, tile);
+            }
         }
         UNROLL for (int size = 0; size < 5; size++) {
             const int tile = tile_sizes[size];
-            for (; 4 * tile <= REGISTERS && i + tile <= map.n_rows; i += tile)
+            for (; 4 * tile <= REGISTERS && i + tile <= n_rows; i += tile)
                 V(_measure_tile)(w, rows + i * d, d, slots + i * STRIP, tile);
         }
-        V(_store)(slots + map.block * STRIP, V(_set)(0));
-        V(_store)(slots + map.block * STRIP + LANES, V(_set)(0));
+        V(_store)(slots + map->block * STRIP, V(_set)(0));
+        V(_store)(slots + map->block * STRIP + LANES, V(_set)(0));
+    }
+}
+
+static void V(_sweep)(const Online *shared, ptrdiff_t first, ptrdiff_t end) {
+    const Online map = *shared;
+    const unsigned mode = flush_denormals();
+    /* With so few features the loops would cost more than their bodies, unless they unroll. */
+    switch (map.n_rows == MIN_BLOCK ? map.n_features : 0) {
+    case 2: V(_sweep_strips)(&map, first, end, 2, MIN_BLOCK); break;
+    case 3: V(_sweep_strips)(&map, first, end, 3, MIN_BLOCK); break;
+    case 4: V(_sweep_strips)(&map, first, end, 4, MIN_BLOCK); break;
+    default: V(_sweep_strips)(&map, first, end, map.n_features, map.n_rows);
     }
     restore_denormals(mode);
 }
@@ -102,7 +113,8 @@ static void V(_sweep)(const Online *shared, ptrdiff_t first, ptrdiff_t end) {
 INLINE real V(_squared_gap)(const real *a, const real *b, ptrdiff_t size) {
     vector sum = V(_set)(0);
     ptrdiff_t f = 0;
-    for (; f + LANES <= size; f += LANES) sum = V(_add_square)(sum, V(_load)(a + f), V(_load)(b + f));
+    for (; f + LANES <= size; f += LANES)
+        sum = V(_add_square)(sum, V(_load)(a + f), V(_load)(b + f));
     if (f < size) {
         int rest = (int)(size - f);
         sum = V(_add_square)(sum, V(_load_part)(a + f, rest), V(_load_part)(b + f, rest));
@@ -114,8 +126,7 @@ static ptrdiff_t V(_find_winner)(const Online *shared, int step, double *winning
     const Online map = *shared;
     const ptrdiff_t d = map.n_features;
     const real *rows = map.rows;
-    const vector infinity = V(_set)(INFINITY);
-    vector best = infinity, best_strip = V(_set)(0), this_strip = V(_set)(0);
+    vector best = V(_set)(INFINITY), best_strip = V(_set)(0), this_strip = V(_set)(0);
     real gaps[MAX_BLOCK];
 
     for (int i = 0; i < step; i++) gaps[i] = V(_squared_gap)(rows + i * d, rows + step * d, d);
@@ -142,20 +153,21 @@ static ptrdiff_t V(_find_winner)(const Online *shared, int step, double *winning
         this_strip = V(_add)(this_strip, V(_set)(1));
     }
 
-    real least = V(_least)(best);
+    const real least = V(_least)(best);
     if (!isfinite(least)) return -1;
-    best_strip = V(_if_less)(V(_set)(least), best, infinity, best_strip);
-    const ptrdiff_t strip = (ptrdiff_t)V(_least)(best_strip);
-    const real *current = V(_slot)(&map, strip, step);
-    unsigned ties = V(_at_most)(V(_load)(current), V(_set)(least)) |
-                    V(_at_most)(V(_load)(current + LANES), V(_set)(least)) << LANES;
+    const vector target = V(_set)(least);
+    const ptrdiff_t strip =
+        (ptrdiff_t)V(_least)(V(_if_less)(target, best, V(_set)(INFINITY), best_strip));
+    const real *squared = V(_slot)(&map, strip, step);
+    unsigned ties = V(_at_most)(V(_load)(squared), target);
+    ties |= V(_at_most)(V(_load)(squared + LANES), target) << LANES;
+    const ptrdiff_t winner = ties ? strip * STRIP + lowest_bit(ties) : -1;
     *winning = least > 0 ? least : 0;
-    return ties ? strip * STRIP + lowest_bit(ties) : -1;
+    return winner < map.n_units ? winner : -1;
 }
 
 /* Fills `grid` with each unit's entry of the table, or with the weight that the entry names. */
-INLINE void V(_fill_grid)(const Online *map, ptrdiff_t winner, const double *weights) {
-    const real *entries = (const real *)map->table + map->origin[winner];
+INLINE void V(_fill_grid)(const Online *map, const real *entries, const double *weights) {
     const ptrdiff_t run = map->run;
     real *grid = map->grid, *end = grid + map->n_units;
 
@@ -183,13 +195,21 @@ INLINE int V(_reaches)(NeighborhoodKind kind, V(_width) width, vector low, vecto
     return V(_at_most)(V(_set)((real)1e-8), magnitude) != 0;
 }
 
-INLINE void V(_pull_strips)(const Online *map, int step, vector rate, double sigma,
-                            NeighborhoodKind kind) {
+INLINE void V(_pull_strips)(const Online *map, int step, ptrdiff_t winner, vector rate,
+                            double sigma, const double *weights, NeighborhoodKind kind) {
     const V(_width) width = V(_width_of)(kind, sigma);
+    const real *source = (const real *)map->table + map->origin[winner];
+    ptrdiff_t run = map->run, place = 0;
 
-    for (ptrdiff_t strip = 0; strip < map->n_strips; strip++) {
-        const real *grid = (real *)map->grid + strip * STRIP;
-        const vector entries[2] = {V(_load)(grid), V(_load)(grid + LANES)};
+    /* The table is read where it lies, unless strips straddle its runs. */
+    if (kind == LOOKUP || run % STRIP) {
+        V(_fill_grid)(map, source, weights);
+        source = map->grid;
+        run = map->n_strips * STRIP;
+    }
+    for (ptrdiff_t strip = 0; strip < map->n_strips; strip++, place += STRIP) {
+        if (place == run) source += map->stride, place = 0;
+        const vector entries[2] = {V(_load)(source + place), V(_load)(source + place + LANES)};
         if (!V(_reaches)(kind, width, entries[0], entries[1])) continue;
 
         Reached *reached = map->reached + strip;
@@ -198,9 +218,9 @@ INLINE void V(_pull_strips)(const Online *map, int step, vector rate, double sig
         UNROLL for (int half = 0; half < 2; half++) {
             real *excess = V(_slot)(map, strip, map->block) + half * LANES;
             vector squared = V(_load)(V(_slot)(map, strip, step) + half * LANES);
-            vector a = V(_mul)(rate, V(_weight)(kind, width, entries[half]));
+            vector a = V(_weight)(kind, width, entries[half], rate);
             vector carried = V(_fma)(a, squared, V(_load)(excess));
-            V(_store)(excess, V(_mul)(V(_sub)(V(_set)(1), a), carried));
+            V(_store)(excess, V(_fnma)(a, carried, carried));
             V(_store)(pulls + half * LANES, a);
         }
     }
@@ -210,8 +230,7 @@ static void V(_pull)(const Online *shared, int step, ptrdiff_t winner, double ra
                      const double *weights) {
     const Online map = *shared;
     const vector rates = V(_set)((real)rate);
-    V(_fill_grid)(&map, winner, weights);
     /* The default gets a loop of its own, free of the choice between formulas. */
-    if (map.kind == GAUSSIAN) V(_pull_strips)(&map, step, rates, sigma, GAUSSIAN);
-    else V(_pull_strips)(&map, step, rates, sigma, map.kind);
+    if (map.kind == GAUSSIAN) V(_pull_strips)(&map, step, winner, rates, sigma, weights, GAUSSIAN);
+    else V(_pull_strips)(&map, step, winner, rates, sigma, weights, map.kind);
 }

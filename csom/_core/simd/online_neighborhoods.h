@@ -1,8 +1,9 @@
 /* The built-in neighbourhoods, as functions of the grid distance and sigma.
  * Included once per floating type. Python reaches the same formulas through `weigh`. */
 
-/* 2^x: a power of two times the Taylor series of 2^f, |f| <= 1/2. Nonsense below x = -126. */
-INLINE vector V(_exp2)(vector x) {
+/* scale 2^(x y), as a power of two times the Taylor series of 2^f, |f| <= 1/2.
+ * Nonsense below 2^-126. The scale goes into the series, where a loop pays for it only once. */
+INLINE vector V(_exp2_of_product)(vector x, vector y, vector scale) {
     static const double series[] = { /* ln(2)^k / k! */
         1.0, 0.6931471805599453, 0.2402265069591007,
         0.055504108664821576, 0.009618129107628477, 0.0013333558146428441,
@@ -11,12 +12,12 @@ INLINE vector V(_exp2)(vector x) {
         2.5678435993488196e-11,
     };
     const int single = sizeof(real) == sizeof(float), degree = single ? 6 : 12;
-    /* Adding this rounds to an integer and leaves that, plus the exponent's bias, in the low bits. */
+    /* Adding this leaves the nearest integer, plus the exponent's bias, in the low bits. */
     const vector shift = V(_set)((real)(single ? 0x1.8p23 + 127 : 0x1.8p52 + 1023));
-    vector shifted = V(_add)(x, shift), fraction = V(_sub)(x, V(_sub)(shifted, shift));
-    vector sum = V(_set)((real)series[degree]);
+    vector shifted = V(_fma)(x, y, shift), fraction = V(_fma)(x, y, V(_sub)(shift, shifted));
+    vector sum = V(_mul)(scale, V(_set)((real)series[degree]));
     UNROLL for (int k = degree - 1; k >= 0; k--)
-        sum = V(_fma)(sum, fraction, V(_set)((real)series[k]));
+        sum = V(_fma)(sum, fraction, V(_mul)(scale, V(_set)((real)series[k])));
     return V(_mul)(sum, V(_as_exponent)(shifted));
 }
 
@@ -37,18 +38,19 @@ INLINE V(_width) V(_width_of)(NeighborhoodKind kind, double sigma) {
     return width;
 }
 
-INLINE vector V(_weight)(NeighborhoodKind kind, V(_width) width, vector distance) {
-    const vector zero = V(_set)(0), one = V(_set)(1), r = V(_mul)(distance, width.per_sigma);
+/* The weight at a distance, times `peak`, which is not negative. */
+INLINE vector V(_weight)(NeighborhoodKind kind, V(_width) width, vector distance, vector peak) {
+    const vector zero = V(_set)(0), r = V(_mul)(distance, width.per_sigma);
     vector weight;
     switch (kind) {
     case GAUSSIAN:
     case CUT_GAUSSIAN:
-        weight = V(_exp2)(V(_mul)(V(_mul)(distance, distance), width.log2_gaussian));
+        weight = V(_exp2_of_product)(V(_mul)(distance, distance), width.log2_gaussian, peak);
         break;
-    case BUBBLE: weight = one; break;
-    case EPANECHNIKOV: weight = V(_max)(V(_sub)(one, V(_mul)(r, r)), zero); break;
-    case TRIANGLE: weight = V(_max)(V(_sub)(one, r), zero); break;
-    default: return distance; /* LOOKUP: it is the weight already */
+    case BUBBLE: weight = peak; break;
+    case EPANECHNIKOV: weight = V(_max)(V(_fnma)(V(_mul)(r, r), peak, peak), zero); break;
+    case TRIANGLE: weight = V(_max)(V(_fnma)(r, peak, peak), zero); break;
+    default: return V(_mul)(distance, peak); /* LOOKUP is given weights, not distances */
     }
     return V(_if_less)(distance, width.reach, weight, zero);
 }
@@ -59,6 +61,6 @@ static void V(_weigh)(NeighborhoodKind kind, double sigma, const void *distances
     for (ptrdiff_t i = 0; i < count; i += LANES) {
         int lanes = count - i < LANES ? (int)(count - i) : LANES;
         vector distance = V(_load_part)((const real *)distances + i, lanes);
-        V(_store_part)((real *)weights + i, V(_weight)(kind, width, distance), lanes);
+        V(_store_part)((real *)weights + i, V(_weight)(kind, width, distance, V(_set)(1)), lanes);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "compiler.h"
 
+#define MIN_BLOCK 4
 #define MAX_BLOCK 16
 
 typedef enum { GAUSSIAN, BUBBLE, CUT_GAUSSIAN, EPANECHNIKOV, TRIANGLE, LOOKUP } NeighborhoodKind;

@@ -26,6 +26,7 @@ typedef float64x2_t f64v;
     INLINE T##v T##_sub(T##v a, T##v b) { return vsubq_##T(a, b); } \
     INLINE T##v T##_mul(T##v a, T##v b) { return vmulq_##T(a, b); } \
     INLINE T##v T##_fma(T##v a, T##v b, T##v c) { return vfmaq_##T(c, a, b); } \
+    INLINE T##v T##_fnma(T##v a, T##v b, T##v c) { return vfmsq_##T(c, a, b); } \
     INLINE T##v T##_min(T##v a, T##v b) { return vminq_##T(a, b); } \
     INLINE T##v T##_max(T##v a, T##v b) { return vmaxq_##T(a, b); } \
     INLINE T##v T##_sqrt(T##v a) { return vsqrtq_##T(a); } \
