@@ -13,9 +13,9 @@ from csom._map import Floats
 from csom.topology import Topology
 
 _RANKED_BY = "kaski_lagus"
-# Adding the diagonals to a trained square map, which doubles its edges, lowers its error by up to
-# this much although no prototype moves; benchmarks/topologies.py measures it.
-_EDGE_BIAS_PER_DOUBLING = 0.15
+# Adding the diagonals to a trained square map doubles its edges, and lowers its error by up to
+# about this much although no prototype moves. docs/metrics.md has the measurements.
+_EDGE_BIAS_PER_DOUBLING = 0.1
 _SIMILAR_EDGES = 1.2
 
 

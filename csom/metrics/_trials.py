@@ -64,7 +64,7 @@ class Trials:
             return False
         # A map that follows a curved sheet has a low correlation too, but makes no detours.
         own, best = self.own, self.best
-        return 1 - own.order > 1.4 * (1 - best.order) + 0.05 and own.detour > best.detour
+        return 1 - own.order > 1.2 * (1 - best.order) + 0.04 and own.detour > best.detour
 
     @property
     def is_disordered(self) -> bool:

@@ -55,3 +55,8 @@ def unit_box(coordinates: Floats) -> Floats:
     if not order:
         return np.zeros((len(coordinates), 1))
     return np.ascontiguousarray((coordinates - low)[:, order] * (2 / extent[order]) - 1)
+
+
+def circle(turns: Floats) -> Floats:
+    """Return the points of the unit circle at the given fractions of a turn."""
+    return np.column_stack([np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)])

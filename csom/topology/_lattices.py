@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from csom.topology._base import Topology, proven
+from csom.topology._embedding import circle, unit_box
 from csom.topology._grid import Grid
 from csom.topology._offsets import OffsetTable
 from csom.topology._pairs import frozen
@@ -149,3 +150,10 @@ class Cylindrical(_Wrapped):
     """
 
     wraps = (False, True)
+
+    @cached_property
+    def start_pattern(self) -> Floats:
+        """A tube whose axis is the first component if it is long, and the third if it is squat."""
+        rows, cols = self.shape
+        around, along = circle(self.positions[:, 0] / cols), unit_box(self.positions[:, 1:])
+        return frozen(np.hstack([around, along] if cols >= 1.5 * rows else [along, around]))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from csom.topology._embedding import circle
 from csom.topology._lattices import Lattice
 from csom.topology._pairs import frozen
 
@@ -50,5 +51,4 @@ class Ring(_Line):
     @cached_property
     def start_pattern(self) -> Floats:
         """A circle in the plane of the two largest components."""
-        angle = np.arange(self.n_units) * (2 * np.pi / self.n_units)
-        return frozen(np.column_stack([np.cos(angle), np.sin(angle)]))
+        return frozen(circle(np.arange(self.n_units) / self.n_units))
