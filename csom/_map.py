@@ -56,7 +56,7 @@ class Map:
 
     def nearest(self, table: Table, n_threads: int = 0) -> Units:
         """Return each row's unit."""
-        if table.is_clean:  # spares single rows the cost of the chunk loop
+        if table.is_clean:  # one call, so that the answer is not copied
             try:
                 return self.search.nearest(table.array, n_threads)
             except UnmatchedRow as error:

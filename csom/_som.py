@@ -55,7 +55,7 @@ class SOM(Estimator):
     shuffle : bool, default True
         Online only; False keeps the order of the rows.
     n_init : int, default 1
-        Train this many maps, and keep the one with the least ``QE * (1 + TE)``.
+        Train this many maps, and keep the one with the least ``QE * (1 + 2 * TE)``.
     random_state : int, Generator, RandomState or None, default 0
         A seed gives the same bytes at any number of threads. None draws a fresh one.
     n_threads : int, optional
@@ -161,8 +161,14 @@ class SOM(Estimator):
 
     def predict(self, X: ArrayLike) -> Units:
         """Return each row's unit, ``(n_rows,)``: the nearest, and on a tie the lowest."""
-        fitted = self._fitted_map()
-        return fitted.nearest(fitted.space.table(X), _checks.threads(self.n_threads))
+        fitted = (self._fit or self._fitted()).map
+        if type(X) is np.ndarray and X.ndim == 2 and len(X) == 1:
+            # Checking one row costs as much as matching it, and the search refuses a bad one.
+            try:
+                return fitted.search.nearest(X, 1)
+            except ValueError:
+                pass
+        return fitted.nearest(fitted.table(X), _checks.threads(self.n_threads))
 
     def match(self, X: ArrayLike, k: int = 1) -> tuple[Units, Floats]:
         """Return each row's `k` nearest units and their distances, nearest first.
@@ -266,6 +272,11 @@ class SOM(Estimator):
         """
         return self._fitted().history
 
+    def _repr_html_(self) -> str | None:
+        from csom._summary import as_html
+
+        return None if self._fit is None else as_html(self)
+
     def __sklearn_is_fitted__(self) -> bool:
         return self._fit is not None
 
@@ -275,4 +286,4 @@ class SOM(Estimator):
         return self._fit
 
     def _fitted_map(self) -> Map:
-        return (self._fit or self._fitted()).map
+        return self._fitted().map

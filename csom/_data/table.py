@@ -55,10 +55,11 @@ class Table:
             rows = self.array[first : first + size]
             yield first, rows if self.is_clean else self._convert(rows)
 
-    def chunks_of(self, indices: NDArray[np.intp]) -> Iterator[tuple[int, Rows]]:
+    def chunks_of(self, indices: NDArray[np.intp], size: int = 0) -> Iterator[tuple[int, Rows]]:
         """Yield ``(place in indices, copied rows)`` for consecutive runs of `indices`."""
-        for first in range(0, len(indices), self.rows_per_copy):
-            yield first, self.take(indices[first : first + self.rows_per_copy])
+        size = size or self.rows_per_copy
+        for first in range(0, len(indices), size):
+            yield first, self.take(indices[first : first + size])
 
     def take(self, indices: NDArray[np.intp]) -> Rows:
         """Return a copy of the given rows."""

@@ -10,57 +10,37 @@ from numpy.typing import NDArray
 
 from csom._core.accumulate import accumulate
 from csom._core.means import move_to_means
+from csom._data.columns import Columns
+from csom._data.space import Space
 from csom._data.table import Rows
 from csom._search import Search
 from csom._training.job import Job, State
 
+Chunks = Iterable[tuple[int, Rows]]
+
 DEFAULT_EPOCHS = 20
 
 
-def progress_of(n_steps: int) -> NDArray[np.float64]:
-    """Return each step's progress: 0 at the first, 1 at the last or only one."""
-    return np.arange(n_steps) / (n_steps - 1) if n_steps > 1 else np.ones(1)
+class BatchUpdate:
+    """The batch step on the job's grid, for rows in `space` that lie within `columns`."""
 
-
-class BatchDriver:
-    """The textbook algorithm, in which every step reads every row."""
-
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.sizes = self.plan()
-        self.n_steps, self.n_rows = len(self.sizes), sum(self.sizes)
-        self.sigmas: list[float] = self.plan_sigmas()
+    def __init__(self, job: Job, space: Space, columns: Columns) -> None:
+        self.job, self.factors, self.columns = job, space.factors, columns
         self.search: Search | None = None
         # Sums are taken about the point of the data's range nearest zero. That keeps their
         # precision far from zero, and keeps constant and non-negative columns exactly so.
-        self.origin = np.minimum(np.maximum(job.columns.low, 0), job.columns.high)
-        self.sums = np.empty((job.topology.n_units, job.table.n_features + 1))
+        self.origin = np.minimum(np.maximum(columns.low, 0), columns.high)
+        self.sums = np.empty((job.topology.n_units, space.n_features + 1))
 
-    def plan(self) -> list[int]:
-        """Return how many rows each step reads."""
-        return [self.job.table.n_rows] * (self.job.settings.epochs or DEFAULT_EPOCHS)
+    def apply(self, codebook: NDArray[np.float64], chunks: Chunks, sigma: float) -> float:
+        """Move each prototype to its neighbourhood's mean; return the rows' total distance."""
+        total_distance = self._sum_by_unit(codebook, chunks)
+        smoothed = self._smoothed_sums(sigma)
+        move_to_means(codebook, smoothed, self.origin, self.columns.low, self.columns.high)
+        return total_distance
 
-    def plan_sigmas(self) -> list[float]:
-        return self.job.sigma(progress_of(self.n_steps)).tolist()
-
-    def chunks(self, state: State) -> Iterable[tuple[int, Rows]]:
-        """Return the rows of the next step."""
-        return self.job.table.chunks()
-
-    def steps(self, state: State) -> Iterator[None]:
-        """Advance `state`, pausing after each step."""
-        for step in range(len(state.history), self.n_steps):
-            sigma = self.sigmas[step]
-            total_distance = self._sum_by_unit(self.chunks(state), state.codebook)
-            self._move(state.codebook, sigma)
-            state.record(sigma, math.nan, self.sizes[step], total_distance)
-            yield
-
-    def _sum_by_unit(
-        self, chunks: Iterable[tuple[int, Rows]], codebook: NDArray[np.float64]
-    ) -> float:
-        """Fill `sums` with each unit's rows and their count; return the rows' total distance."""
-        factors, n_threads = self.job.space.factors, self.job.n_threads
+    def _sum_by_unit(self, codebook: NDArray[np.float64], chunks: Chunks) -> float:
+        factors, n_threads = self.factors, self.job.n_threads
         search = Search(codebook, factors) if self.search is None else self.search.moved(codebook)
         self.search = search
         self.sums.fill(0)
@@ -72,13 +52,34 @@ class BatchDriver:
             )
         return float(errors.sum())
 
-    def _move(self, codebook: NDArray[np.float64], sigma: float) -> None:
-        """Move each prototype to the mean of the rows in its neighbourhood."""
-        job, neighborhood = self.job, self.job.settings.neighborhood
-        smoothed = job.topology.smooth(
+    def _smoothed_sums(self, sigma: float) -> NDArray[np.float64]:
+        neighborhood = self.job.settings.neighborhood
+        return self.job.topology.smooth(
             self.sums,
             lambda distances: neighborhood(distances, sigma),
             sigma if neighborhood.is_gaussian and sigma > 0 else None,
-            job.n_threads,
+            self.job.n_threads,
         )
-        move_to_means(codebook, smoothed, self.origin, job.columns.low, job.columns.high)
+
+
+class BatchDriver:
+    """The textbook algorithm, in which every step reads every row."""
+
+    search: Search | None = None
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.n_steps = job.settings.epochs or DEFAULT_EPOCHS
+        self.n_rows = self.n_steps * job.table.n_rows
+        last = self.n_steps - 1
+        self.sigmas = job.sigma(np.arange(self.n_steps) / last if last else np.ones(1)).tolist()
+
+    def steps(self, state: State) -> Iterator[None]:
+        """Advance `state`, pausing after each step."""
+        job = self.job
+        update = BatchUpdate(job, job.space, job.columns)
+        for sigma in self.sigmas[len(state.history) :]:
+            total_distance = update.apply(state.codebook, job.table.chunks(), sigma)
+            self.search = update.search
+            state.record(sigma, math.nan, job.table.n_rows, total_distance)
+            yield

@@ -32,15 +32,7 @@ class Components:
 def principal_components(table: Table, space: Space, n_threads: int) -> Components:
     """Estimate the main components, from a fixed sample if the table is large."""
     size = min(max(SAMPLE_VALUES // table.n_features, FEWEST_ROWS), MOST_ROWS)
-    rows = fixed_sample(table, size)
-    # Centring on a row first keeps a constant column exactly constant.
-    centred = np.subtract(rows, rows[0], dtype=np.float64)
-    offset = centred.sum(axis=0) / len(rows)
-    centred -= offset
-    centred = space.scaled(centred)
-    magnitude = max(centred.max(), -centred.min()) or 1.0
-    centred /= magnitude  # so that powers of the covariance neither overflow nor vanish
-
+    centred, mean, magnitude = centred_sample(table, space, size)
     if table.n_features <= MOST_DIRECT_FEATURES:
         squares, axes = _eigenvectors(centred, n_threads)
     else:
@@ -51,8 +43,23 @@ def principal_components(table: Table, space: Space, n_threads: int) -> Componen
 
     largest = axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]
     axes = axes * np.sign(largest)[:, None]
-    deviations = np.sqrt(np.maximum(squares, 0) / len(rows)) * magnitude
-    return Components(rows[0] + offset, axes, deviations)
+    deviations = np.sqrt(np.maximum(squares, 0) / len(centred)) * magnitude
+    return Components(mean, axes, deviations)
+
+
+def centred_sample(
+    table: Table, space: Space, size: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64], float]:
+    """Return a fixed sample as ``scaled(rows - mean) / magnitude``, then `mean` and `magnitude`."""
+    rows = fixed_sample(table, size)
+    # Centring on a row first keeps a constant column exactly constant.
+    centred = np.subtract(rows, rows[0], dtype=np.float64)
+    offset = centred.sum(axis=0) / len(rows)
+    centred -= offset
+    centred = space.scaled(centred)
+    magnitude = max(centred.max(), -centred.min()) or 1.0
+    centred /= magnitude  # so that powers of the covariance neither overflow nor vanish
+    return centred, rows[0] + offset, magnitude
 
 
 def _eigenvectors(

@@ -19,6 +19,9 @@ from csom._training.sequential import OnlineDriver
 from csom._training.settings import Settings
 from csom.topology import Topology
 
+# About the rate at which the final sigma trades one error for the other.
+TOPOGRAPHIC_WEIGHT = 2
+
 DRIVERS: dict[str, Callable[[Job], Driver]] = {
     "auto": SampledDriver,
     "batch": BatchDriver,
@@ -84,7 +87,7 @@ def fit(X: Any, settings: Settings, callback: Callback | None) -> Fit:
             state = State((seed, start))
             state.codebook = initialization.start(job, state)
             was_stopped = _run(job, driver, state, start, progress, callback)
-            trained = job.publish(state.codebook, driver.search)
+            trained = Map(job.publish(state), job.topology, job.space, driver.search)
             loss = _loss(trained, job) if settings.n_init > 1 else 0.0
             if best is None or loss < best[0]:
                 best = (loss, trained, state)
@@ -110,8 +113,7 @@ def _run(
         record = state.history[-1]
         progress.update(start * driver.n_rows + record.rows_seen, record.error)
         if callback is not None:
-            codebook = state.codebook.astype(job.dtype)
-            codebook.flags.writeable = False
+            codebook = job.publish(state)
             answer = callback(Step(index, driver.n_steps, start, *record, codebook, job.topology))
             # Not any truthy value: `lambda step: log.write(...)` returns a count.
             if answer is True or answer is np.True_:
@@ -122,4 +124,5 @@ def _run(
 def _loss(trained: Map, job: Job) -> float:
     """Rank starts by both errors, since a twisted map often has the lower QE."""
     quantization = trained.quantization_error(job.table, job.n_threads)
-    return quantization * (1 + trained.topographic_error(job.table, n_threads=job.n_threads))
+    topographic = trained.topographic_error(job.table, n_threads=job.n_threads)
+    return quantization * (1 + TOPOGRAPHIC_WEIGHT * topographic)

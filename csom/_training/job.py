@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from csom import _checks
 from csom._data.columns import summarize
 from csom._data.space import Space
-from csom._data.table import Table
-from csom._map import Map
+from csom._data.table import Rows, Table
 from csom._search import Search
 from csom._training.components import Components, principal_components
 from csom._training.settings import Settings
+from csom._training.subspace import Subspace
 from csom.topology import Topology, automatic_shape, resolve
 
 MOST_AUTOMATIC_UNITS = 10_000
@@ -48,9 +48,14 @@ class Job:
         """The data's principal components in the scaled space."""
         return principal_components(self.table, self.space, self.n_threads)
 
-    def publish(self, codebook: NDArray[np.float64], earlier: Search | None = None) -> Map:
-        """Return a map of a copy of `codebook`."""
-        return Map(codebook.astype(self.dtype), self.topology, self.space, earlier)
+    def publish(self, state: State) -> Rows:
+        """Return a read-only copy of the prototypes, as users see them."""
+        subspace, codebook = state.subspace, state.codebook
+        if subspace is not None:
+            codebook = subspace.lift(codebook, self.n_threads)
+        published = codebook.astype(self.dtype)
+        published.flags.writeable = False
+        return published
 
     def _grid(self, shape: Any) -> Topology:
         topology = resolve(self.settings.topology, shape)
@@ -89,6 +94,7 @@ class State:
 
     seed: tuple[int, int]
     codebook: NDArray[np.float64] = field(init=False)
+    subspace: Subspace | None = None  # if set, `codebook` holds coordinates in it
     history: list[Record] = field(default_factory=list)
 
     @cached_property

@@ -1,29 +1,132 @@
-"""The default algorithm: batch steps on samples while sigma is wide, then full passes."""
+"""The default algorithm: batch steps on samples while the map orders, then full passes.
+
+A wide neighbourhood averages over many units, so few rows fix its mean. Many cheap steps then
+give a better map than a few exact ones, and their noise shakes it out of poor local minima.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
+from csom._data.columns import summarize
 from csom._data.sampling import spread_indices
-from csom._data.table import Rows
-from csom._training.batch import BatchDriver, progress_of
-from csom._training.job import State
+from csom._data.space import Space
+from csom._data.table import Table
+from csom._search import Search
+from csom._training.batch import BatchUpdate
+from csom._training.job import Job, State
+from csom._training.subspace import RANK, Subspace
+
+# Where in the schedule the samples end, if one full pass follows or several. Going further with
+# samples lowers QE, but tears the map.
+HANDOVER_TO_ONE_PASS, HANDOVER_TO_SEVERAL = 0.88, 0.85
+ROWS_PER_NEIGHBORHOOD = 100
+# Samples grow to at least this size, so that a cluster of one row in 1000 is in the last few.
+FIRST_LEAST_ROWS, LAST_LEAST_ROWS = 256, 8192
+
+# Small problems get more steps, for as long as this many multiplications pay for them.
+SPARE_WORK = 8e9
+FEWEST_STEPS, MOST_STEPS = 20, 100
+STEPS_PER_PASS, MOST_PASSES = 12, 4
+
+LEAST_FEATURES_TO_PROJECT = 6 * RANK
+MOST_PROJECTED_ROWS = 1 << 16
 
 
-class SampledDriver(BatchDriver):
-    """Batch training that reads only as many rows as each sigma needs."""
+class SampledDriver:
+    """Batch training that reads only as many rows, and as many directions, as sigma needs."""
 
-    def plan(self) -> list[int]:
+    search: Search | None = None
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        table = job.table
+        # The constants stand for the costs of a unit and of a step that do not grow with the data.
+        affordable = SPARE_WORK / (job.topology.n_units * (table.n_features + 8))
+        affordable /= table.n_rows + 500
+        self.n_sampled = int(min(max(affordable, FEWEST_STEPS), MOST_STEPS))
+        passes = job.settings.epochs or int(min(max(affordable / STEPS_PER_PASS, 1), MOST_PASSES))
+
+        handover = HANDOVER_TO_ONE_PASS if passes == 1 else HANDOVER_TO_SEVERAL
+        ordering = np.linspace(0, handover, self.n_sampled)
+        refining = np.linspace(handover, 1, passes + 1)[1:]
+        self.sigmas: list[float] = job.sigma(np.concatenate([ordering, refining])).tolist()
+        self.sizes = _sample_sizes(job, self.sigmas[: self.n_sampled]) + [table.n_rows] * passes
+
+        self.is_small = affordable >= FEWEST_STEPS
+        self.subspace = None if self.is_small else _subspace(job)
+        # The last sampled step sees every feature, so that the full passes start well.
+        self.n_projected = 0 if self.subspace is None else self.n_sampled - 1
+        for step, size in enumerate(self.sizes):
+            if step < self.n_projected:
+                self.sizes[step] = min(size, MOST_PROJECTED_ROWS)
+            elif 2 * size > table.n_rows and not self.is_small:
+                self.sizes[step] = table.n_rows  # as quick to read in place as half is to copy
+        self.n_steps, self.n_rows = len(self.sizes), sum(self.sizes)
+
+    def steps(self, state: State) -> Iterator[None]:
+        """Advance `state`, pausing after each step."""
         job = self.job
-        n_rows, epochs = job.table.n_rows, job.settings.epochs or 1
-        sigmas = job.sigma(progress_of(22 + epochs))[:22]
-        sizes = np.clip(8 * job.topology.n_units / np.maximum(sigmas, 0.5) ** 2, 256, None)
-        return [*np.minimum(sizes, n_rows).astype(int).tolist(), *[n_rows] * epochs]
+        if self.subspace is not None:
+            yield from self._steps_in(self.subspace, state)
+        update = BatchUpdate(job, job.space, job.columns)
+        for step in range(len(state.history), self.n_steps):
+            total_distance = self._step(update, job.table, state)
+            self.search = update.search
+            state.record(self.sigmas[step], math.nan, self.sizes[step], total_distance)
+            yield
 
-    def chunks(self, state: State) -> Iterable[tuple[int, Rows]]:
-        table, size = self.job.table, self.sizes[len(state.history)]
-        if size == table.n_rows:
-            return table.chunks()
-        return table.chunks_of(spread_indices(table.n_rows, size, state.rng))
+    def _steps_in(self, subspace: Subspace, state: State) -> Iterator[None]:
+        job, n_threads = self.job, self.job.n_threads
+        sizes = self.sizes[: self.n_projected]
+        chosen = spread_indices(job.table.n_rows, max(sizes), state.rng)
+        pool = Table(subspace.project(job.table, chosen, n_threads))
+        update = BatchUpdate(job, Space(RANK), summarize(pool, n_threads))
+        units = np.arange(job.topology.n_units)
+        state.codebook = subspace.project(Table(state.codebook), units, n_threads)
+        state.subspace = subspace
+        for step, size in enumerate(sizes):
+            within = self._step(update, pool, state)
+            total_distance = math.hypot(within, size * subspace.residual)
+            state.record(self.sigmas[step], math.nan, size, total_distance)
+            yield
+        state.codebook, state.subspace = subspace.lift(state.codebook, n_threads), None
+
+    def _step(self, update: BatchUpdate, table: Table, state: State) -> float:
+        step = len(state.history)
+        n_rows, size = table.n_rows, self.sizes[step]
+        if size < n_rows:
+            chunks = table.chunks_of(spread_indices(n_rows, size, state.rng))
+        elif self.is_small and step < self.n_sampled:  # drawn with replacement, for the noise
+            chunks = table.chunks_of(state.rng.integers(n_rows, size=size))
+        else:
+            chunks = table.chunks()
+        return update.apply(state.codebook, chunks, self.sigmas[step])
+
+
+def _subspace(job: Job) -> Subspace | None:
+    # A given codebook may hold detail that projecting it would lose.
+    if job.table.n_features < LEAST_FEATURES_TO_PROJECT or not isinstance(job.settings.init, str):
+        return None
+    return Subspace.find(job.table, job.space, job.columns, job.n_threads)
+
+
+def _sample_sizes(job: Job, sigmas: list[float]) -> list[int]:
+    """Return, for each sigma, how many rows put enough of them in every neighbourhood."""
+    topology, n_rows = job.topology, job.table.n_rows
+    if n_rows <= FIRST_LEAST_ROWS:
+        return [n_rows] * len(sigmas)
+    rows, cols = topology.shape
+    middle = np.array([rows // 2 * cols + cols // 2])
+    distances = topology.distance(middle, np.arange(topology.n_units)) / topology.step
+    weights = (np.abs(job.settings.neighborhood(distances, sigma)) for sigma in sigmas)
+    units_reached = np.array([w.sum() / w.max() if w.any() else 1.0 for w in weights])
+    sizes: NDArray[np.float64] = np.maximum(
+        ROWS_PER_NEIGHBORHOOD * topology.n_units / units_reached,
+        np.geomspace(FIRST_LEAST_ROWS, LAST_LEAST_ROWS, len(sigmas)),
+    )
+    return np.minimum(sizes, n_rows).astype(int).tolist()

@@ -71,6 +71,13 @@ def test_any_layout_acts_as_its_clean_copy(layout, algorithm):
     assert_array_equal(given, clean)
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_one_row_of_any_layout_gets_its_unit(layout):
+    given = LAYOUTS[layout]
+    som = SOM((3, 4), algorithm="batch").fit(given)
+    assert [som.predict(given[i : i + 1])[0] for i in range(20)] == som.labels_[:20].tolist()
+
+
 @pytest.mark.usefixtures("conversion")
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("method", ["fit", *QUERIES])
@@ -102,8 +109,9 @@ def test_a_value_that_is_not_finite_is_located(value, word, method, order):
         ([[1, None]], "NaN at row 0, column 1"),
         ([[1, 10**400]], "row 0, column 1"),
         ([[1, 2], [3, 1e200]], "row 1, column 1.*overflow"),
-        ([[1j, 2]], "Complex"),
-        (np.zeros((2, 2), dtype="datetime64[s]"), "dtype datetime64"),
+        (np.array([[1j, 2]]), "Complex"),
+        (np.array([[1, np.nan]]), "NaN at row 0, column 1"),
+        (np.zeros((1, 2), dtype="datetime64[s]"), "dtype datetime64"),
         (np.ma.masked_equal([[1, 2], [3, 4]], 3), r"masked at \[1, 0\]"),
         (scipy.sparse.eye(2).tocsr(), "sparse"),
         (iter([[1, 2]]), "read more than once"),
@@ -119,4 +127,4 @@ def test_input_that_is_not_a_table_of_numbers_is_explained(bad, message, method)
 @pytest.mark.parametrize("method", QUERIES)
 def test_the_wrong_number_of_columns_is_refused(method):
     with pytest.raises(ValueError, match=r"4 features.*expecting 5"):
-        getattr(SOM.from_codebook(X[:6], (2, 3)), method)(X[:, :4])
+        getattr(SOM.from_codebook(X[:6], (2, 3)), method)(X[:1, :4])

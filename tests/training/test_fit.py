@@ -82,7 +82,7 @@ def test_n_init_keeps_the_best_start(algorithm):
     som = SOM((5, 5), n_init=4, **params)
     som.fit(X, callback=lambda step: last.update({step.start: step.codebook}))
     maps = [SOM.from_codebook(codebook, (5, 5)) for codebook in last.values()]
-    losses = [m.quantization_error(X) * (1 + m.topographic_error(X)) for m in maps]
+    losses = [m.quantization_error(X) * (1 + 2 * m.topographic_error(X)) for m in maps]
     assert len(set(losses)) == 4
     assert_array_equal(som.codebook_, last[np.argmin(losses)])
     assert_array_equal(SOM((5, 5), **params).fit(X).codebook_, last[0])
