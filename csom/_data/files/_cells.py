@@ -1,0 +1,113 @@
+"""From Arrow columns to rows of floats. Every cell is parsed as a float: no type is guessed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from csom._data.files import _spelling
+
+_COMMON_GAPS = ("", "NA", "N/A", "NULL", "null", "None")
+_BYTES_PER_STRIPE = 1 << 18
+
+
+class NotANumber(Exception):
+    """A cell, at `row` of `column`, that is neither a number nor a gap."""
+
+    def __init__(self, message: str, row: int) -> None:
+        super().__init__(message)
+        self.row, self.column = row, 0
+
+
+def to_rows(columns: Sequence[pa.Array], decimal: str, na: tuple[str, ...]) -> NDArray[Any]:
+    """Return the columns side by side, as float32 if all of them are, and with NaN in the gaps."""
+    values = []
+    for place, column in enumerate(columns):
+        try:
+            values.append(_floats(column, decimal, na))
+        except NotANumber as error:
+            error.column = place
+            raise
+    rows = np.empty((len(values[0]), len(values)), np.result_type(*{v.dtype for v in values}))
+    # Filling a stripe that stays in the cache is quicker than striding through all the rows.
+    size = max(1024, _BYTES_PER_STRIPE // rows[:1].nbytes)
+    for first in range(0, len(rows), size):
+        stripe = rows[first : first + size]
+        for place, column in enumerate(values):
+            stripe[:, place] = column[first : first + size]
+    return rows
+
+
+def decoded(column: pa.Array) -> pa.Array:
+    """Return a column of categories as its values, and any kind of text as plain strings."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    is_text = pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type)
+    return column.cast(pa.string()) if is_text else column
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    """Whether an Arrow type holds quantities."""
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def without_gaps(text: pa.Array, na: tuple[str, ...]) -> pa.Array:
+    """Return text with the spaces round it trimmed, and with nulls in place of gaps."""
+    text = pc.utf8_trim_whitespace(text)
+    is_gap = pc.is_in(pc.ascii_lower(text), _strings(_spelling.GAPS))
+    return _nulled(text, pc.or_(is_gap, pc.is_in(text, _strings(na))))
+
+
+def _floats(column: pa.Array, decimal: str, na: tuple[str, ...]) -> NDArray[Any]:
+    column = decoded(column)
+    kind = column.type
+    if pa.types.is_string(kind):
+        return _parsed(column, decimal, na).to_numpy(zero_copy_only=False)
+    if not (is_numeric(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind)):
+        raise NotANumber(f"it holds {kind}, not numbers. Leave it out with --exclude.", 0)
+    if kind != pa.float32():
+        column = column.cast(pa.float64(), safe=False)
+    values = column.to_numpy(zero_copy_only=False)
+    if codes := [float(gap.replace(",", ".")) for gap in na if _spelling.NUMBER.fullmatch(gap)]:
+        return np.where(np.isin(values, np.array(codes, values.dtype)), np.nan, values)
+    return values
+
+
+def _parsed(text: pa.Array, decimal: str, na: tuple[str, ...]) -> pa.Array:
+    with suppress(pa.ArrowInvalid):  # most columns need no trimming and have ordinary gaps
+        return _cast(_nulled(text, pc.is_in(text, _strings(_COMMON_GAPS + na))), decimal)
+    text = without_gaps(text, na)
+    with suppress(pa.ArrowInvalid):
+        return _cast(text, decimal)
+    # Arrow does not say which cell it refused, so halve the rows until one is left.
+    first, end = 0, len(text)
+    while end - first > 1:
+        middle = (first + end) // 2
+        try:
+            _cast(text[first:middle], decimal)
+            first = middle
+        except pa.ArrowInvalid:
+            end = middle
+    raise NotANumber(_spelling.complaint(text[first].as_py(), decimal), first)
+
+
+def _cast(text: pa.Array, decimal: str) -> pa.Array:
+    if decimal == ",":  # a point is then no decimal mark, and must not pass for one
+        text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+    return text.cast(pa.float64())
+
+
+def _nulled(text: pa.Array, is_gap: pa.Array) -> pa.Array:
+    return pc.if_else(is_gap, None, text) if is_gap.true_count else text
+
+
+@lru_cache(maxsize=8)
+def _strings(values: tuple[str, ...]) -> pa.Array:
+    return pa.array(values, pa.string())

@@ -1,0 +1,15 @@
+"""Optional dependencies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import in the block into one line with the install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise ImportError(f"{purpose} needs {error.name}: pip install 'csom[{extra}]'") from None
