@@ -1,5 +1,8 @@
 """Fast, exact self-organizing maps with pluggable topologies."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from csom import io, metrics, topology
 from csom._config import show_config
 from csom._som import SOM
@@ -19,26 +22,65 @@ from csom.topology import (
     register_topology,
 )
 
+if TYPE_CHECKING:
+    from csom import analysis
+    from csom.analysis import (
+        AnomalyDetector,
+        SOMClassifier,
+        SOMRegressor,
+        align,
+        cluster,
+        diff,
+        drift,
+        group_summary,
+        retrain,
+        unit_summary,
+    )
+
 __version__ = "0.1.0"
 
 __all__ = [
     "SOM",
+    "AnomalyDetector",
     "Chain",
     "Cylindrical",
     "Graph",
     "Hexagonal",
     "Rectangular",
     "Ring",
+    "SOMClassifier",
+    "SOMRegressor",
     "Spherical",
     "Step",
     "Topology",
     "Toroidal",
+    "align",
+    "analysis",
+    "cluster",
     "compare",
     "diagnose",
+    "diff",
+    "drift",
+    "group_summary",
     "io",
     "load",
     "metrics",
     "register_topology",
+    "retrain",
     "show_config",
     "topology",
+    "unit_summary",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use what would slow down ``import csom``."""
+    if name in __all__:
+        analysis = importlib.import_module("csom.analysis")
+        globals()[name] = analysis if name == "analysis" else getattr(analysis, name)
+        return globals()[name]
+    raise AttributeError(f"module 'csom' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,178 @@
+"""Group a map's units into clusters."""
+
+from __future__ import annotations
+
+import copy
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from csom import _checks, _documents, _storage
+from csom._map import Units
+from csom._som import SOM
+from csom.analysis import _valleys
+from csom.analysis._common import points, snapshot
+from csom.analysis._passes import Links, Tally, batches
+from csom.analysis._ward import ward
+from csom.metrics._common import opened
+
+if TYPE_CHECKING:
+    from csom._atomic import FilePath
+
+MIN_ROWS = 10
+VALLEY = 0.6
+EMPTY_UNIT_WEIGHT = 1e-3  # in rows: enough to order their merges, too little to be a cluster
+
+
+class Clusters:
+    """A cluster for each unit of a map; `csom.cluster` makes one.
+
+    Attributes
+    ----------
+    som : SOM
+        The map, unaffected by later fits of the estimator that was passed in.
+    unit_labels : ndarray of shape (n_units,)
+        Cluster numbers from 0. A clusterer may mark noise with -1.
+    """
+
+    def __init__(self, som: SOM, unit_labels: Any) -> None:
+        self.som = snapshot(som)
+        labels, n_units = np.asarray(unit_labels), len(som.codebook_)
+        if labels.shape != (n_units,) or labels.dtype.kind not in "iu":
+            raise ValueError(
+                f"Expected one whole-number label for each of {n_units} units, but got "
+                f"{labels.dtype} values of shape {labels.shape}."
+            )
+        self.unit_labels: Units = labels.astype(np.intp)
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of clusters, not counting noise."""
+        return len(np.unique(self.unit_labels[self.unit_labels >= 0]))
+
+    def predict(self, X: Any) -> Units:
+        """Return each row's cluster, ``(n_rows,)``; -1 for a row with nothing observed."""
+        return np.append(self.unit_labels, -1)[self.som.predict(X)]
+
+    def save(self, path: FilePath) -> None:
+        """Write the clusters and their map to one file, which `csom.load` reads."""
+        _documents.save(path, self.som, "Clusters", {"unit_labels": self.unit_labels})
+
+    @classmethod
+    def _from_state(cls, som: SOM, state: _storage.Document) -> Self:
+        return cls(som, state["unit_labels"])
+
+    def __repr__(self) -> str:
+        return f"<Clusters: {self.n_clusters} on {self.som.topology_!r}>"
+
+
+def cluster(
+    som: SOM,
+    X: Any = None,
+    n_clusters: int | None = None,
+    *,
+    clusterer: Any = None,
+    min_rows: int | None = None,
+    valley: float | None = None,
+) -> Clusters:
+    """Group the units of a fitted map, by default without being told into how many clusters.
+
+    By default, clusters are regions of any shape that a gap or a clear dip in the density of `X`
+    sets apart. Groups that overlap with no dip come out as one; `n_clusters` splits those.
+
+    Parameters
+    ----------
+    som : SOM
+    X : rows, optional
+        Usually the training rows; read once. Optional with `n_clusters` or `clusterer`.
+    n_clusters : int, optional
+        Merge neighbouring units by Ward's criterion, weighted by their hits if `X` is given, until
+        this many groups are left. Each is one connected patch of the grid.
+    clusterer : object with ``fit_predict``, optional
+        A copy of it is run on the prototypes, scaled as the map scales them.
+    min_rows : int, optional
+        The fewest rows that make a cluster: by default 10, or an eighth of `X` if that is less.
+    valley : float, default 0.6
+        A border must be under this share of the typical density beside it. Lower values give
+        fewer clusters, and 0 cuts only at empty gaps.
+
+    Returns
+    -------
+    Clusters
+        Numbered from the largest down, except that a clusterer's numbers are kept.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(600, 2))
+    >>> X[:200] += 10
+    >>> np.bincount(cluster(SOM().fit(X), X).predict(X))
+    array([400, 200])
+    """
+    fitted, _ = opened(som)
+    options = {
+        "clusterer": clusterer,
+        "n_clusters": n_clusters,
+        "min_rows": min_rows,
+        "valley": valley,
+    }
+    given = [name for name, value in options.items() if value is not None]
+    if len(given) > 1 and given[0] in ("clusterer", "n_clusters"):
+        raise ValueError(f"{given[1]} has no effect together with {given[0]}. Leave one out.")
+    if clusterer is not None:
+        if not hasattr(clusterer, "fit_predict") or isinstance(clusterer, type):
+            raise TypeError(
+                "clusterer must be an object with a fit_predict method, such as "
+                f"sklearn.cluster.KMeans(3), not {clusterer!r}."
+            )
+        prototypes = points(fitted.space, fitted.codebook)
+        return Clusters(som, copy.deepcopy(clusterer).fit_predict(prototypes))
+    if n_clusters is not None:
+        groups, hits = _by_ward(som, X, _checks.count("n_clusters", n_clusters))
+    else:
+        groups, hits = _by_valleys(som, X, min_rows, VALLEY if valley is None else valley)
+    groups = np.unique(groups, return_inverse=True)[1]
+    largest_first = np.argsort(-np.bincount(groups, hits), kind="stable")
+    return Clusters(som, np.argsort(largest_first)[groups])
+
+
+def _by_ward(som: SOM, X: Any, n_clusters: int) -> tuple[Units, Units]:
+    fitted, _ = opened(som)
+    hits = np.ones(len(fitted.codebook), np.intp) if X is None else som.hits(X)
+    if n_clusters > (n_used := np.count_nonzero(hits)):
+        raise ValueError(
+            f"n_clusters={n_clusters} is too many: only {n_used} units are in use. "
+            "Ask for fewer, or train a larger map."
+        )
+    prototypes = points(fitted.space, fitted.codebook)
+    weights = np.maximum(hits, EMPTY_UNIT_WEIGHT)
+    groups = ward(prototypes, weights, fitted.topology.edges, n_clusters)
+    if (n_pieces := groups.max() + 1) > n_clusters:
+        raise ValueError(
+            f"n_clusters={n_clusters} is too few: the grid's edges leave it in {n_pieces} pieces. "
+            "Ask for at least that many, or pass a clusterer."
+        )
+    return groups, hits
+
+
+def _by_valleys(som: SOM, X: Any, min_rows: int | None, valley: float) -> tuple[Units, Units]:
+    if X is None:
+        raise ValueError("Finding the number of clusters needs rows. Pass X, or n_clusters.")
+    if _checks.number("valley", valley) > 1:
+        raise ValueError(f"valley is a share of the density, from 0 to 1, not {valley!r}.")
+    min_rows = None if min_rows is None else _checks.count("min_rows", min_rows)
+    fitted, n_threads = opened(som)
+    tally, links = Tally(*fitted.codebook.shape), Links(len(fitted.codebook))
+    for batch in batches(som, X, 2):
+        tally.add(batch, batch.units[:, 0])
+        links.add(batch)
+    hits, means, is_used = tally.hits, tally.means, tally.hits > 0
+    if not is_used.any():
+        raise ValueError("No row of X has an observed value, so there is nothing to cluster.")
+    centres = points(fitted.space, np.where(np.isnan(means), fitted.codebook, means))
+    cells = _valleys.Cells(centres[is_used], hits[is_used], n_threads)
+    # An empty unit goes with the nearest cell, so that new rows which land on it get an answer.
+    cell_of = cells.around(centres, 1)[0][:, 0]
+    cell_of[is_used] = np.arange(is_used.sum())
+    pairs = cell_of[links.pairs[is_used[links.pairs[:, 1]]]]
+    min_rows = min_rows or min(MIN_ROWS, -(-int(hits.sum()) // 8))
+    return _valleys.join(cells, pairs, min_rows, valley)[cell_of], hits

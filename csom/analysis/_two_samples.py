@@ -1,0 +1,97 @@
+"""Tests of whether two samples differ, from sums that one pass gathers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csom._core.accumulate import column_stats
+from csom._map import Floats, Units
+from csom.analysis._passes import ratio
+
+FEWEST_EXPECTED = 5  # the usual condition of the chi-squared test
+
+
+class Moments:
+    """The count, mean and variance of each column's observed values."""
+
+    def __init__(self, n_columns: int) -> None:
+        self.counts, self._sums, self._squares = np.zeros((3, n_columns))
+        # Sums about a real value keep their precision far from zero, and a constant stays exact.
+        self._shift = np.full(n_columns, np.nan)
+
+    def add(self, rows: NDArray[Any], n_threads: int) -> None:
+        """Take in rows, in which NaN is a gap."""
+        if not len(rows):
+            return
+        if (unset := np.isnan(self._shift)).any():
+            self._shift[unset] = np.fmin.reduce(rows[:, unset], axis=0)
+        sums, squares = column_stats(rows, self._shift, n_threads)[2:]
+        self.counts += len(rows)
+        if np.isnan(sums).any():
+            self.counts -= (gaps := np.isnan(rows)).sum(axis=0)
+            shifted = np.where(gaps, 0, rows - self._shift)
+            sums, squares = shifted.sum(axis=0), (shifted**2).sum(axis=0)
+        self._sums += sums
+        self._squares += squares
+
+    @property
+    def means(self) -> Floats:
+        """NaN for a column with no values."""
+        return self._shift + ratio(self._sums, self.counts)
+
+    @property
+    def variances(self) -> Floats:
+        """NaN for a column with under two values."""
+        squares = self._squares - self._sums * ratio(self._sums, self.counts)
+        return ratio(np.maximum(squares, 0), self.counts - 1)
+
+
+def mean_p_values(old: Moments, new: Moments, tolerated: Any = 0.0) -> Floats:
+    """Test each column for a change of its mean by more than `tolerated`, in either direction."""
+    from scipy.special import stdtr
+
+    change = np.maximum(np.abs(new.means - old.means) - tolerated, 0)
+    # If nothing changed, both samples have the pooled variance. A small sample that happens to
+    # miss a skewed column's rare values underestimates its own, so the larger error is used.
+    counts, variances = np.array([old.counts, new.counts]), np.array([old.variances, new.variances])
+    freedom = counts.sum(axis=0) - 2
+    pooled = ratio(np.nansum(variances * (counts - 1), axis=0), freedom)
+    error = np.sqrt(
+        np.fmax(ratio(variances, counts).sum(axis=0), ratio(pooled, counts).sum(axis=0))
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):  # a constant column has no error
+        return np.nan_to_num(2 * stdtr(freedom, -change / error), nan=1.0)
+
+
+def histogram_p_value(old: Units, new: Units) -> float:
+    """Test whether two histograms have the same shares; bins with few rows count as one."""
+    from scipy.special import chdtrc
+
+    counts = np.array([old, new], np.float64)
+    sizes = counts.sum(axis=1, keepdims=True)
+    is_sparse = counts.sum(axis=0) * sizes.min() / sizes.sum() < FEWEST_EXPECTED
+    counts = np.column_stack([counts[:, ~is_sparse], counts[:, is_sparse].sum(axis=1)])
+    expected = counts.sum(axis=0) * sizes / sizes.sum()
+    is_used = expected.min(axis=0) >= 1
+    if is_used.sum() < 2:
+        return 1.0
+    statistic = ((counts - expected)[:, is_used] ** 2 / expected[:, is_used]).sum()
+    return float(chdtrc(is_used.sum() - 1, statistic))
+
+
+def bin_p_values(old: Units, new: Units) -> Floats:
+    """Test each bin: if nothing changed, its rows split between the samples like coin tosses."""
+    from scipy.special import betainc
+
+    chance = new.sum() / (old.sum() + new.sum())
+    as_many = np.where(new > 0, betainc(np.maximum(new, 1), old + 1, chance), 1)
+    as_few = np.where(old > 0, betainc(np.maximum(old, 1), new + 1, 1 - chance), 1)
+    return np.minimum(2 * np.minimum(as_many, as_few), 1)
+
+
+def corrected(p_values: Floats, n_tests: int) -> Floats:
+    """Return Bonferroni's p-values, which bound the chance of any false finding in `n_tests`."""
+    return np.minimum(p_values * n_tests, 1)
