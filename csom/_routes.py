@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ._core.index import Index
-from ._core.linalg import matmul, principal_axes
-from ._core.search import match
+from csom._core.index import Index
+from csom._core.linalg import matmul, principal_axes
+from csom._core.search import UnmatchedRow, match
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from ._core.prototypes import Prototypes
+    from csom._core.prototypes import Prototypes
 
     Axes = NDArray[np.float64]
 
@@ -27,6 +27,8 @@ MIN_UNITS_FOR_BALLS = 192
 SHARE_LEFT_BY_BALLS = 0.4
 # Axes that leave more of the codebook's variance than this bound nothing.
 MAX_VARIANCE_LEFT = 0.2
+ROWS_TO_JUDGE_A_ROUTE = 256
+CALL_COST = 6000  # of checking the input and setting up a packet
 
 
 class Route(NamedTuple):
@@ -40,8 +42,8 @@ class Costs:
 
     def __init__(self, prototypes: Prototypes) -> None:
         self.n_units, self.n_features = prototypes.shape
-        self.lanes = prototypes.lanes
-        vectors = -(-self.n_features // self.lanes)
+        self.packet = 2 * prototypes.lanes  # rows, and also products per cycle
+        vectors = -(-self.n_features // prototypes.lanes)
         self.measuring = 60 + 3 * vectors
         self.direct_row = self.n_units * (1 + vectors)
         self.dense_row = self.row(0, self.n_units, 0)
@@ -51,11 +53,57 @@ class Costs:
     def row(self, rank: int, scored: float, measured: float) -> float:
         """One row of a full packet, given how many units it scores and measures."""
         products = scored * ((rank or self.n_features) + 3) + rank * self.n_features
-        return products / (2 * self.lanes) + measured * self.measuring
+        return products / self.packet + measured * self.measuring
 
 
-def dense_route(prototypes: Prototypes, costs: Costs) -> Route:
-    return Route(Index(prototypes), None, costs.dense_row)
+class Router:
+    """Sends dense rows down the route that is cheapest for them.
+
+    An index is built only once searching without it has cost about as much as building it, so a
+    single small query stays cheap and a stream of them gets fast. Routes are immutable, so a race
+    between threads only builds one twice.
+    """
+
+    def __init__(self, prototypes: Prototypes, prune: bool, can_index: bool) -> None:
+        self.prototypes, self.prune = prototypes, prune
+        self.costs = Costs(prototypes)
+        self.is_small = self.costs.direct_row < 2 * CALL_COST
+        self.route: Route | None = None
+        self.axes: Axes | None = None
+        self.is_settled = not can_index
+        self.spent = 0.0
+
+    def match(
+        self,
+        rows: NDArray[Any],
+        k: int,
+        units: NDArray[np.intp],
+        distances: NDArray[np.float64] | None,
+        n_threads: int,
+    ) -> None:
+        costs = self.costs
+        if not self.is_settled and len(rows):
+            self._improve(rows, n_threads)
+        route = self.route
+        if route and len(rows) * costs.direct_row < CALL_COST + costs.packet * route.row_cost:
+            route = None
+        index = route.index if route else None
+        n, scored, measured = match(self.prototypes, index, rows, k, units, distances, n_threads)
+        if n >= ROWS_TO_JUDGE_A_ROUTE and k == 1 and route and (rank := route.index.rank):
+            # Rows unlike those that the axes were chosen for call for a new choice.
+            self.is_settled = costs.row(rank, scored / n, measured / n) < 3 * route.row_cost
+
+    def _improve(self, rows: NDArray[Any], n_threads: int) -> None:
+        costs, n = self.costs, len(rows)
+        self.spent += min(n * costs.direct_row, max(n, costs.packet) * costs.dense_row)
+        if self.prune and self.spent > 2 * costs.pruned_index:
+            try:
+                self.route = pruned_route(self.prototypes, costs, rows, self.axes, n_threads)
+            except UnmatchedRow:
+                return  # The search itself will name the first such row.
+            self.axes, self.is_settled, self.spent = self.route.axes, True, 0.0
+        elif self.route is None and n * costs.direct_row > costs.dense_index:
+            self.route = Route(Index(self.prototypes), None, costs.dense_row)
 
 
 def pruned_route(
@@ -68,15 +116,21 @@ def pruned_route(
     ranks = [rank for rank in ranks if earlier is None or rank >= len(earlier)]
 
     best_cost, best_axes, best_coordinates = costs.row(0, scored, 0), None, None
-    centred = None
+    centred, least_rank = None, 0.0
     for rank in ranks:
-        if costs.row(rank, scored, 0) > 0.8 * best_cost:
+        if costs.row(rank, scored, 0) > 0.9 * best_cost:
             break
+        if rank < least_rank:
+            continue
         if centred is None:
             centred = prototypes.centred()
         axes = earlier = _main_axes(centred, rank, earlier, n_threads)
         coordinates = matmul(centred, axes.T.copy(), n_threads=n_threads)
-        if _variance(coordinates) < (1 - MAX_VARIANCE_LEFT) * _variance(centred):
+        wanted, held = (1 - MAX_VARIANCE_LEFT) * _variance(centred), _variance(coordinates)
+        if held < wanted:
+            # No later axis holds more than the last of these.
+            last = _variance(coordinates[:, -prototypes.group :]) / prototypes.group
+            least_rank = rank + (wanted - held) / last if last else np.inf
             continue
         cost = costs.row(rank, scored, _close_calls(Index(prototypes, axes, coordinates), rows))
         if cost < best_cost:
@@ -102,5 +156,5 @@ def _close_calls(index: Index, rows: NDArray[Any]) -> float:
     """How many units a row has to measure directly, from rows spread over the input."""
     probe = rows[:: -(-len(rows) // PROBE_ROWS)]
     units = np.empty(len(probe), np.intp)
-    _, measured = match(index.prototypes, index, probe, 1, units, None, 1)
-    return measured / len(probe)
+    complete, _, measured = match(index.prototypes, index, probe, 1, units, None, 1)
+    return measured / max(complete, 1)

@@ -2,108 +2,136 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ._core.prototypes import Prototypes
-from ._core.search import UnmatchedRow, all_distances, match
-from ._routes import Costs, dense_route, pruned_route
+from csom._core.accumulate import accumulate
+from csom._core.prototypes import Prototypes
+from csom._core.search import UnmatchedRow, all_distances, nearest_to_one
+from csom._routes import Router
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from csom._core.sparse import SparseIndex
 
-    from ._core.index import Index
-    from ._routes import Axes, Route
+Units = NDArray[np.intp]
+Floats = NDArray[np.float64]
+Answer = TypeVar("Answer")
 
-# With fewer rows, the work that a call did says too little about its route.
-ROWS_TO_JUDGE_A_ROUTE = 256
+MAX_SPARSE_DENSITY = 0.1  # fuller rows are quicker to search as dense ones
+DENSE_BLOCK_VALUES = 1 << 20
 
 
 class Search:
-    """Exact nearest prototypes under the distance ``|(x - w) * factors|``.
+    """Exact nearest prototypes, and sums over their rows. Any number of threads may share one.
 
-    An index is built only once searching without it has cost about as much as building it, so a
-    single small query stays cheap and a stream of them gets fast. Threads may share a search: a
-    route is immutable, and a race only builds one twice.
-
-    Rows are native float32 or float64 and contiguous. One without a finite distance raises
+    Rows are a native float32 or float64 array, contiguous within a row, or a CSR matrix without
+    duplicates. Differences are multiplied by `factors`. When `masked`, NaN is a gap. A row with
+    nothing observed gets unit -1 and distance NaN; any other without a finite distance raises
     `UnmatchedRow`. With ``prune=False`` every unit is scored, which benchmarks compare against.
     """
 
     def __init__(
-        self, codebook: NDArray[Any], factors: NDArray[np.float64] | None = None, prune: bool = True
+        self,
+        codebook: NDArray[Any],
+        factors: Floats | None = None,
+        prune: bool = True,
+        metric: str = "euclidean",
+        masked: bool = False,
     ) -> None:
-        self._factors, self._prune = factors, prune
-        self._prototypes = Prototypes(codebook, factors)
-        self._costs = Costs(self._prototypes)
-        self._route: Route | None = None
-        self._is_final = False
-        self._axes: Axes | None = None
-        self._rows_seen = 0
-        self._few_rows = 0.0
+        self._options = factors, prune, metric, masked
+        self._prototypes = Prototypes(codebook, factors, metric, masked)
+        self._router = Router(self._prototypes, prune, can_index=metric != "manhattan")
+        self._reads_sparse = metric != "manhattan" and not masked
+        self._sparse_index: SparseIndex | None = None
 
     def moved(self, codebook: NDArray[Any]) -> Search:
-        """A search of a nearby codebook, which starts from this one's axes."""
-        search = Search(codebook, self._factors, self._prune)
-        search._axes = self._axes
+        """Return a search of a nearby codebook, which starts from what this one has learnt."""
+        search = Search(codebook, *self._options)
+        search._router.axes = self._router.axes
         return search
 
-    def nearest(self, rows: NDArray[Any], n_threads: int = 0) -> NDArray[np.intp]:
-        units = np.empty(len(rows), np.intp)
-        if len(rows) < self._few_rows and self._is_final:
-            match(self._prototypes, None, rows, 1, units, None, n_threads)
-        else:
-            self._run(rows, 1, units, None, n_threads)
+    def nearest_to_one(self, X: object) -> Units | None:
+        """Return the unit of an unchecked `X` if it is one clean row, and this is quickest."""
+        return nearest_to_one(self._prototypes, X) if self._router.is_small else None
+
+    def nearest(self, rows: Any, n_threads: int = 0) -> Units:
+        """Return each row's unit."""
+        units = np.empty(rows.shape[0], np.intp)
+        self._match(rows, 1, units, None, n_threads)
         return units
 
-    def match(
-        self, rows: NDArray[Any], k: int, n_threads: int = 0
-    ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-        """Each row's `k` nearest units and their distances, nearest first."""
-        units, distances = np.empty((len(rows), k), np.intp), np.empty((len(rows), k))
-        self._run(rows, k, units, distances, n_threads)
+    def match(self, rows: Any, k: int, n_threads: int = 0) -> tuple[Units, Floats]:
+        """Return each row's `k` nearest units and their distances, nearest first."""
+        units, distances = np.empty((rows.shape[0], k), np.intp), np.empty((rows.shape[0], k))
+        self._match(rows, k, units, distances, n_threads)
         return units, distances
 
-    def distances(self, rows: NDArray[Any], n_threads: int = 0) -> NDArray[np.float64]:
-        return all_distances(self._prototypes, rows, n_threads)
+    def distances(self, rows: Any, n_threads: int = 0) -> Floats:
+        """Return the distance from every row to every unit."""
+        if isinstance(rows, np.ndarray):
+            return all_distances(self._prototypes, rows, n_threads)
+        return np.vstack(list(_as_dense(rows, lambda _, block: self.distances(block, n_threads))))
 
-    def _run(
+    def accumulate(
         self,
-        rows: NDArray[Any],
-        k: int,
-        units: NDArray[np.intp],
-        distances: NDArray[np.float64] | None,
-        n_threads: int,
+        rows: Any,
+        units: Units,
+        origin: Floats,
+        sums: Floats,
+        errors: Floats,
+        weights: Floats | None = None,
+        n_threads: int = 0,
     ) -> None:
-        index = self._index_for(rows, n_threads)
-        scored, measured = match(self._prototypes, index, rows, k, units, distances, n_threads)
-        route, n = self._route, len(rows)
-        if n >= ROWS_TO_JUDGE_A_ROUTE and k == 1 and route and route.index.rank:
-            # Rows unlike those that the axes were chosen for call for a new choice.
-            cost = self._costs.row(route.index.rank, scored / n, measured / n)
-            if cost > 3 * route.row_cost:
-                self._is_final, self._rows_seen = False, 0
+        """Add the rows, or under cosine their directions, to their units' totals, in row order.
 
-    def _index_for(self, rows: NDArray[Any], n_threads: int) -> Index | None:
-        costs, n = self._costs, len(rows)
-        if not self._is_final and n:
-            self._rows_seen += n
-            row_cost = min(costs.direct_row, costs.dense_row * max(1, 2 * costs.lanes / n))
-            if self._prune and self._rows_seen * row_cost > 2 * costs.pruned_index:
-                self._plan(rows, n_threads)
-            elif self._route is None and n * costs.direct_row > costs.dense_index:
-                self._take(dense_route(self._prototypes, costs))
-        return None if self._route is None or n < self._few_rows else self._route.index
+        ``sums[unit]`` gains ``weight * (row - origin)``, then the weight, then, when masked, the
+        weight of each observed component. ``errors[unit]`` gains ``weight * distance``.
+        """
 
-    def _plan(self, rows: NDArray[Any], n_threads: int) -> None:
+        def add(part: slice, block: NDArray[Any]) -> None:
+            share = None if weights is None else weights[part]
+            accumulate(self._prototypes, block, units[part], origin, sums, errors, share, n_threads)
+
+        if isinstance(rows, np.ndarray):
+            add(slice(None), rows)
+        elif not origin.any() and (index := self._index_for_sparse(rows, n_threads)):
+            index.accumulate(rows, units, sums, errors, weights, n_threads)
+        else:
+            list(_as_dense(rows, add))
+
+    def _match(
+        self, rows: Any, k: int, units: Units, distances: Floats | None, n_threads: int
+    ) -> None:
+        def match_block(part: slice, block: NDArray[Any]) -> None:
+            found = None if distances is None else distances[part]
+            self._router.match(block, k, units[part], found, n_threads)
+
+        if isinstance(rows, np.ndarray):
+            self._router.match(rows, k, units, distances, n_threads)
+        elif index := self._index_for_sparse(rows, n_threads):
+            index.match(rows, k, units, distances, n_threads)
+        else:
+            list(_as_dense(rows, match_block))
+
+    def _index_for_sparse(self, rows: Any, n_threads: int) -> SparseIndex | None:
+        if not self._reads_sparse or rows.nnz > MAX_SPARSE_DENSITY * np.prod(rows.shape):
+            return None
+        if self._sparse_index is None:
+            from csom._core.sparse import SparseIndex
+
+            self._sparse_index = SparseIndex(self._prototypes, n_threads)
+        return self._sparse_index
+
+
+def _as_dense(rows: Any, ask: Callable[[slice, NDArray[Any]], Answer]) -> Iterator[Answer]:
+    """Put a question to sparse rows, a small dense block at a time."""
+    size = max(1, DENSE_BLOCK_VALUES // rows.shape[1])
+    for first in range(0, rows.shape[0], size):
+        part = slice(first, first + size)
         try:
-            route = pruned_route(self._prototypes, self._costs, rows, self._axes, n_threads)
-        except UnmatchedRow:
-            return  # The search itself will name the first such row.
-        self._take(route)
-        self._axes, self._is_final = route.axes, True
-
-    def _take(self, route: Route) -> None:
-        packet_cost = 1500 + 2 * self._costs.lanes * route.row_cost
-        self._route, self._few_rows = route, packet_cost / self._costs.direct_row
+            yield ask(part, rows[part].toarray())
+        except UnmatchedRow as error:
+            raise UnmatchedRow(first + error.row) from None

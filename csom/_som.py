@@ -162,13 +162,9 @@ class SOM(Estimator):
     def predict(self, X: ArrayLike) -> Units:
         """Return each row's unit, ``(n_rows,)``: the nearest, and on a tie the lowest."""
         fitted = (self._fit or self._fitted()).map
-        if type(X) is np.ndarray and X.ndim == 2 and len(X) == 1:
-            # Checking one row costs as much as matching it, and the search refuses a bad one.
-            try:
-                return fitted.search.nearest(X, 1)
-            except ValueError:
-                pass
-        return fitted.nearest(fitted.table(X), _checks.threads(self.n_threads))
+        if (unit := fitted.search.nearest_to_one(X)) is not None:
+            return unit
+        return fitted.nearest(fitted.space.table(X), _checks.threads(self.n_threads))
 
     def match(self, X: ArrayLike, k: int = 1) -> tuple[Units, Floats]:
         """Return each row's `k` nearest units and their distances, nearest first.

@@ -43,3 +43,23 @@ def online(X, codebook, topology, rates, sigmas, neighborhood="gaussian", factor
         pull = rate * NEIGHBORHOODS[neighborhood](distances[winner], sigma)
         codebook += pull[:, None] * (x - codebook)
     return codebook
+
+
+def directions(X, factors=1.0):
+    with np.errstate(invalid="ignore"):
+        return X / np.sqrt(np.nansum((X * factors) ** 2, axis=-1, keepdims=True))
+
+
+def distances(X, codebook, factors=1.0, metric="euclidean"):
+    """In any metric, over each row's observed values; NaN for a row that has none."""
+    X, codebook = np.asarray(X, float)[:, None], np.asarray(codebook, float)
+    observed = ~np.isnan(X)
+    if metric == "cosine":
+        products = directions(X, factors) * directions(codebook * observed, factors) * factors**2
+        found, has_value = 1 - np.nansum(products, axis=-1), np.nan_to_num(X).any(axis=-1)
+    else:
+        gaps = np.where(observed, np.abs(X - codebook) * factors, 0)
+        stretch, has_value = X.shape[-1] / np.maximum(observed.sum(-1), 1), observed.any(axis=-1)
+        is_manhattan = metric == "manhattan"
+        found = gaps.sum(-1) * stretch if is_manhattan else np.sqrt((gaps**2).sum(-1) * stretch)
+    return np.where(has_value, found, np.nan)

@@ -8,77 +8,7 @@ from csom._core.prototypes import Prototypes
 from csom._core.search import UnmatchedRow, match
 from csom._search import Search
 from tests import oracle
-
-
-def sheet(rng, count, features):
-    """Points on a smooth surface, as a trained codebook's are."""
-    phases = rng.random((count, 2)) @ rng.normal(0, 2, (2, 6))
-    return np.sin(phases) @ rng.normal(size=(6, features))
-
-
-def trained(rng, n, units, features):
-    points = sheet(rng, n + units, features)
-    return points[:n] + rng.normal(0, 0.1, (n, features)), points[n:]
-
-
-def untrained(rng, n, units, features):
-    return rng.normal(size=(n, features)), rng.normal(size=(units, features))
-
-
-def collapsed(rng, n, units, features):
-    X, codebook = untrained(rng, n, units, features)
-    return X, 1 + codebook * rng.choice([0, 1e-15, 1e-9, 1e-6, 1e-4])
-
-
-def duplicated(rng, n, units, features):
-    X, codebook = trained(rng, n, units, features)
-    codebook = codebook[rng.integers(0, max(1, units // 3), units)]
-    X[::2] = codebook[rng.integers(0, units, len(X[::2]))]
-    return X, codebook
-
-
-def tied(rng, n, units, features):
-    return rng.integers(0, 5, (n, features)) / 2, rng.integers(0, 3, (units, features)) * 1.0
-
-
-def on_borders(rng, n, units, features):
-    """Rows a hair from the midpoint of two neighbouring prototypes."""
-    X, codebook = trained(rng, n, units, features)
-    pairs = codebook[np.argsort(oracle.squared_distances(X, codebook), axis=1)[:, :2]]
-    return pairs.mean(axis=1) + X * 10.0 ** rng.uniform(-16, -5, (n, 1)), codebook
-
-
-def offset(rng, n, units, features):
-    X, codebook = trained(rng, n, units, features)
-    shift = rng.choice([1e3, 1e6, 1e9])
-    return X + shift, codebook + shift
-
-
-def far_clusters(rng, n, units, features):
-    return [
-        part + 1e6 * (rng.random((len(part), 1)) < 0.5) for part in trained(rng, n, units, features)
-    ]
-
-
-def badly_scaled(rng, n, units, features):
-    scales = 10.0 ** rng.uniform(-8, 8, features)
-    return [part * scales for part in trained(rng, n, units, features)]
-
-
-def extreme(rng, n, units, features):
-    scale = rng.choice([1e-42, 1e-30, 1e20, 1e36])
-    return [part * scale for part in trained(rng, n, units, features)]
-
-
-def with_outliers(rng, n, units, features):
-    X, codebook = trained(rng, n, units, features)
-    X[::5] *= 10.0 ** rng.uniform(0, 25, (len(X[::5]), 1))
-    codebook[rng.integers(units)] *= 10.0 ** rng.uniform(0, 12)
-    return X, codebook
-
-
-KINDS = [trained, untrained, collapsed, duplicated, tied, on_borders]
-KINDS += [offset, far_clusters, badly_scaled, extreme, with_outliers]
+from tests.codebooks import KINDS, trained, untrained
 
 
 def every_route(prototypes, groups):
@@ -140,8 +70,8 @@ def test_most_units_of_a_smooth_codebook_are_skipped(simd_target, rng):
     X, codebook = trained(rng, 20_000, 2500, 100)
     search = Search(codebook)
     units = search.nearest(X)
-    index = search._route.index
-    scored, measured = match(index.prototypes, index, X, 1, units, None, 1)
+    index = search._router.route.index
+    _, scored, measured = match(index.prototypes, index, X, 1, units, None, 1)
     assert 0 < index.rank <= 16
     assert scored < 0.3 * len(X) * len(codebook)
     assert measured < 2 * len(X)
@@ -152,13 +82,13 @@ def test_a_route_that_stops_fitting_the_rows_is_chosen_again(rng):
     codebook += rng.normal(0, 0.2, codebook.shape)
     search = Search(codebook)
     search.nearest(codebook[rng.integers(0, 400, 5000)])
-    first = search._route
+    first = search._router.route
     strangers = rng.normal(0, 100, X.shape)
     for _ in range(2):
         units = search.nearest(strangers)
         np.testing.assert_array_equal(units[:50], oracle.nearest(strangers[:50], codebook))
     assert first.index.rank > 0
-    assert search._route is not first
+    assert search._router.route is not first
 
 
 def test_a_row_gets_the_same_answer_alone_and_among_many(rng):

@@ -40,6 +40,8 @@ cdef extern from "simd/kernels.h" nogil:
 
     enum:
         MAX_PACKET
+        MAX_PICKED
+        SPARSE_STRIP
         SLAB
 
     ctypedef struct Rows:
@@ -84,26 +86,30 @@ cdef extern from "simd/kernels.h" nogil:
     ctypedef struct Kernels:
         const char* name
         int f32_lanes, f64_lanes, packet, group
-        double (*exact_distance)(
-            const Rows*, ptrdiff_t, const double*, const double*
+        double (*exact_sum)(
+            const void*, bint, bint, const double*, const double*, ptrdiff_t, ptrdiff_t
         ) noexcept nogil
+        void (*widen)(const void*, bint, ptrdiff_t, double, double*) noexcept nogil
         void (*add_rows)(const Rows*, const ptrdiff_t*, int, const Totals*) noexcept nogil
         void (*add_column_stats)(
             const Rows*, ptrdiff_t, ptrdiff_t, const double*, double*, ptrdiff_t
         ) noexcept nogil
-        float (*to_frame)(const Frame*, const Rows*, ptrdiff_t, float*) noexcept nogil
+        float (*to_frame)(const Frame*, const void*, bint, float*) noexcept nogil
         float (*direct_distance)(const float*, const float*, ptrdiff_t) noexcept nogil
-        float (*direct_distances)(
-            const float*, const float*, ptrdiff_t, ptrdiff_t, float*
+        float (*direct_sums)(
+            const float*, const float*, bint, const float*, ptrdiff_t, ptrdiff_t, float*
+        ) noexcept nogil
+        float (*sparse_scores)(
+            const ptrdiff_t*, const float*, ptrdiff_t, const float*, float*
         ) noexcept nogil
         int (*list_at_most)(const float*, ptrdiff_t, float, int*) noexcept nogil
         void (*embed)(
-            const Frame*, const Embedding*, const Rows*, ptrdiff_t, int, float*
+            const Frame*, const Embedding*, const char**, bint, ptrdiff_t, float*
         ) noexcept nogil
         void (*unpack)(const float*, ptrdiff_t, float*) noexcept nogil
         void (*pack)(const float*, ptrdiff_t, const int*, float*) noexcept nogil
         void (*scan)(Packet*, const Panel*, ptrdiff_t, ptrdiff_t) noexcept nogil
-        unsigned (*pick)(const Packet*, float*) noexcept nogil
+        unsigned (*pick)(Packet*, const Panel*, float*) noexcept nogil
         unsigned (*contenders)(const Packet*, int, unsigned, unsigned*) noexcept nogil
         void (*nearest_balls)(const float*, const Panel*, float*) noexcept nogil
         int (*reachable_balls)(
@@ -114,4 +120,5 @@ cdef extern from "simd/kernels.h" nogil:
 
     int csom_usable_targets(const Kernels** targets)
     int lowest_bit(unsigned bits)
+    void PREFETCH(const void* address)
     void PREFETCH(const void* address)

@@ -1,9 +1,10 @@
 from .index cimport Index
-from .matching cimport Query
+from .ranking cimport Query
 
 
 # The work that a search did, from which its route is judged.
 cdef struct Effort:
+    Py_ssize_t rows        # that went through packets
     Py_ssize_t scored      # row-unit and row-ball scores
     Py_ssize_t measured    # direct float32 distances
 

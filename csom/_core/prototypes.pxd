@@ -1,13 +1,22 @@
-from .kernels cimport Frame, Kernels, Rows
+from libc.math cimport sqrt
+
+from .kernels cimport Frame, Kernels
 from .runtime cimport Arena
+
+
+cdef enum Metric:
+    EUCLIDEAN, COSINE, MANHATTAN
 
 
 # Everything that is needed to rank a row's candidate units.
 cdef struct Codebook:
     const Kernels* kernels
     Py_ssize_t n_units
-    const double* values   # [n_units][features], as published
+    Metric metric
+    bint masked            # whether NaN in a row is a gap
+    const double* values   # [n_units][features]: as published, or their directions under cosine
     const double* factors
+    const double* zeros
     Frame frame
     bint frames_float32    # whether the frame's float32 constants are in range
     float* table           # [n_units, rounded up to whole vectors][frame.padded]
@@ -18,7 +27,8 @@ cdef class Prototypes:
     cdef Arena arena
     cdef object arrays
 
-    cdef int place_frame(self, const Rows* units) except -1
+    cdef int turn_to_directions(self) except -1
+    cdef int place_frame(self) except -1
     cdef void find_centre(self) noexcept nogil
 
 
@@ -26,9 +36,26 @@ cdef inline const float* table_row(const Codebook* codebook, Py_ssize_t unit) no
     return codebook.table + unit * codebook.frame.padded
 
 
-cdef inline double exact_distance(
-    const Codebook* codebook, const Rows* rows, Py_ssize_t row, Py_ssize_t unit
+cdef inline const double* values_of(const Codebook* codebook, Py_ssize_t unit) noexcept nogil:
+    return codebook.values + unit * codebook.frame.features
+
+
+cdef inline double squared_length(
+    const Codebook* codebook, const void* x, bint is_double, const double* factors
 ) noexcept nogil:
-    return codebook.kernels.exact_distance(
-        rows, row, codebook.values + unit * rows.features, codebook.factors
+    return codebook.kernels.exact_sum(
+        x, is_double, False, codebook.zeros, factors, 0, codebook.frame.features
     )
+
+
+cdef inline double to_direction(
+    const Codebook* codebook, const void* x, bint is_double, const double* factors, double* out
+) noexcept nogil:
+    """Write x / |x * factors|. Returns 0 if x has no direction, and no finite value on overflow."""
+    cdef double squared = squared_length(codebook, x, is_double, factors)
+    if squared < 1e-200:  # small enough for its terms to have underflowed
+        codebook.kernels.widen(x, is_double, codebook.frame.features, 1e200, out)
+        x, is_double = out, True
+        squared = squared_length(codebook, x, is_double, factors)
+    codebook.kernels.widen(x, is_double, codebook.frame.features, 1 / sqrt(squared), out)
+    return squared

@@ -5,7 +5,11 @@ from numpy.typing import NDArray
 
 class Prototypes:
     def __init__(
-        self, values: NDArray[Any], factors: NDArray[np.float64] | None = None
+        self,
+        values: NDArray[Any],
+        factors: NDArray[np.float64] | None = None,
+        metric: str = "euclidean",
+        masked: bool = False,
     ) -> None: ...
     @property
     def shape(self) -> tuple[int, int]: ...

@@ -4,8 +4,8 @@ import numpy as np
 
 from libc.float cimport FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, fabs, frexp, isfinite, ldexp, sqrt
-from libc.string cimport memset
 
+from .kernels cimport Rows
 from .rows cimport ceil_divide, round_up, view_rows, words
 from .runtime cimport kernels
 
@@ -18,6 +18,8 @@ cdef enum:
 cdef double MIN_SPREAD = 1e-140, MAX_SPREAD = 1e140
 cdef float FAR_AWAY = 1e18
 
+METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
+
 
 cdef class Prototypes:
     """The codebook in a frame where its largest coordinate is between 1/2 and 1.
@@ -25,10 +27,10 @@ cdef class Prototypes:
     Centring spares float32 from the data's offset, and the gain from its magnitude.
     """
 
-    def __init__(self, values, factors=None):
+    def __init__(self, values, factors=None, metric="euclidean", bint masked=False):
         cdef Codebook* codebook = &self.codebook
         cdef Rows units
-        cdef Py_ssize_t unit
+        cdef Py_ssize_t unit, j
         values = np.ascontiguousarray(values, dtype=np.float64)
         view_rows(values, -1, &units)
         if not (0 < units.count <= MAX_UNITS and units.features > 0):
@@ -42,7 +44,12 @@ cdef class Prototypes:
         codebook.n_units = units.count
         codebook.values = <const double*>units.data
         codebook.factors = <double*>words(factors, units.features)
-        self.place_frame(&units)
+        codebook.metric, codebook.masked = METRICS[metric], masked
+        codebook.frame.features = units.features
+        codebook.zeros = <double*>self.arena.take_zeroed(units.features * sizeof(double))
+        if codebook.metric == COSINE:
+            self.turn_to_directions()
+        self.place_frame()
 
         cdef Py_ssize_t padded = codebook.frame.padded
         cdef Py_ssize_t lines = round_up(units.count, codebook.kernels.f32_lanes)
@@ -50,11 +57,10 @@ cdef class Prototypes:
         with nogil:
             for unit in range(units.count):
                 codebook.kernels.to_frame(
-                    &codebook.frame, &units, unit, codebook.table + unit * padded
+                    &codebook.frame, values_of(codebook, unit), True, codebook.table + unit * padded
                 )
-            for unit in range(units.count, lines):
-                memset(codebook.table + unit * padded, 0, padded * sizeof(float))
-                codebook.table[unit * padded] = FAR_AWAY
+            for j in range(units.count * padded, lines * padded):
+                codebook.table[j] = FAR_AWAY
 
     @property
     def shape(self):
@@ -82,12 +88,27 @@ cdef class Prototypes:
                     out[unit * d + j] = source[j]
         return result
 
-    cdef int place_frame(self, const Rows* units) except -1:
+    cdef int turn_to_directions(self) except -1:
+        cdef Codebook* codebook = &self.codebook
+        cdef Py_ssize_t unit, d = codebook.frame.features
+        cdef double* directions = <double*>self.arena.take(codebook.n_units * d * sizeof(double))
+        for unit in range(codebook.n_units):
+            if not 0 < to_direction(
+                codebook, values_of(codebook, unit), True, codebook.factors, directions + unit * d
+            ) < INFINITY:
+                raise ValueError(
+                    f"Prototype {unit} is zero or too large, so it has no cosine distance."
+                )
+        codebook.values = directions
+        return 0
+
+    cdef int place_frame(self) except -1:
         cdef Codebook* codebook = &self.codebook
         cdef Frame* frame = &codebook.frame
-        cdef Py_ssize_t j, d = units.features, padded = round_up(d, codebook.kernels.f32_lanes)
+        cdef Py_ssize_t j, d = frame.features, padded = round_up(d, codebook.kernels.f32_lanes)
+        cdef Rows units = Rows(<char*>codebook.values, codebook.n_units, d, d * sizeof(double), True)
         cdef size_t size = padded * (6 * sizeof(double) + 3 * sizeof(float))
-        cdef double* stats = <double*>memset(self.arena.take(size), 0, size)
+        cdef double* stats = <double*>self.arena.take_zeroed(size)
         cdef float* floats = <float*>(stats + 6 * padded)
         frame[0] = Frame(
             d, padded, stats + 4 * padded, stats + 5 * padded,
@@ -99,7 +120,7 @@ cdef class Prototypes:
         cdef int exponent
         for j in range(d):
             stats[j] = stats[padded + j] = frame.centre[j]
-        codebook.kernels.add_column_stats(units, 0, units.count, frame.centre, stats, padded)
+        codebook.kernels.add_column_stats(&units, 0, units.count, frame.centre, stats, padded)
         for j in range(d):
             reach = max(frame.centre[j] - stats[j], stats[padded + j] - frame.centre[j])
             reach *= codebook.factors[j]
@@ -133,7 +154,6 @@ cdef class Prototypes:
         cdef Py_ssize_t step = ceil_divide(codebook.n_units, CENTRE_SAMPLE) | 1
         cdef Py_ssize_t count = ceil_divide(codebook.n_units, step)
         cdef double* centre = codebook.frame.centre
-        cdef Rows centre_row = Rows(<char*>centre, 1, d, 0, True)
         cdef double weights[CENTRE_SAMPLE]
         cdef double total, share
         cdef const double* unit
@@ -146,10 +166,12 @@ cdef class Prototypes:
             for i in range(1, count):
                 total += weights[i]
                 share = weights[i] / total
-                unit = codebook.values + i * step * d
+                unit = values_of(codebook, i * step)
                 for j in range(d):
                     centre[j] += share * (unit[j] - centre[j])
             for i in range(count):
-                weights[i] = 1 / sqrt(exact_distance(codebook, &centre_row, 0, i * step))
+                weights[i] = 1 / sqrt(codebook.kernels.exact_sum(
+                    centre, True, False, values_of(codebook, i * step), codebook.factors, 0, d
+                ))
                 if not 0 < weights[i] < INFINITY:
                     return

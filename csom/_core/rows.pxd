@@ -8,10 +8,13 @@ from cpython.buffer cimport (
 from .kernels cimport Rows
 
 
-cdef inline int view_rows(array, Py_ssize_t features, Rows* rows) except -1:
-    """Describe a float32 or float64 matrix of `features` columns (-1: any number)."""
+cdef inline bint is_viewable(array, Py_ssize_t features, Rows* rows) except -1:
+    """Describe `array` if it is a float32 or float64 matrix of `features` columns (-1: any)."""
     cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_STRIDES | PyBUF_FORMAT)
+    try:
+        PyObject_GetBuffer(array, &view, PyBUF_STRIDES | PyBUF_FORMAT)
+    except ValueError:  # NumPy has no buffer format for some types, such as dates
+        return False
     cdef bint usable = (
         view.ndim == 2
         and view.format[0] in b"fd"
@@ -23,7 +26,11 @@ cdef inline int view_rows(array, Py_ssize_t features, Rows* rows) except -1:
             <char*>view.buf, view.shape[0], view.shape[1], view.strides[0], view.itemsize == 8
         )
     PyBuffer_Release(&view)
-    if not usable:
+    return usable
+
+
+cdef inline int view_rows(array, Py_ssize_t features, Rows* rows) except -1:
+    if not is_viewable(array, features, rows):
         raise ValueError("Expected contiguous native float rows as wide as the codebook.")
     return 0
 
@@ -38,6 +45,10 @@ cdef inline void* words(array, Py_ssize_t count) except? NULL:
     if not usable:
         raise ValueError(f"Expected a contiguous array of {count} 8-byte values.")
     return data
+
+
+cdef inline const char* row_at(const Rows* rows, Py_ssize_t row) noexcept nogil:
+    return rows.data + row * rows.stride
 
 
 cdef inline Py_ssize_t ceil_divide(Py_ssize_t count, Py_ssize_t size) noexcept nogil:

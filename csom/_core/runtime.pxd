@@ -11,3 +11,4 @@ cdef void run_briefly(Task run, void* job, Py_ssize_t n_tasks, int team) noexcep
 cdef class Arena:
     cdef void* blocks
     cdef void* take(self, size_t size) except NULL
+    cdef void* take_zeroed(self, size_t size) except NULL

@@ -104,23 +104,27 @@ cdef int team_size(int n_threads, double cycles) except -1:
 cdef int run_tasks(Task run, void* job, Py_ssize_t n_tasks, int team) except -1:
     """Run tasks 0 to `n_tasks` in any order, without the GIL, pausing to look for Ctrl-C."""
     cdef char done[TASKS_PER_WAVE]
-    cdef Py_ssize_t first, count, task, finished
+    cdef Py_ssize_t first = 0, count, task, finished
     cdef double deadline
-    for first in range(0, n_tasks, TASKS_PER_WAVE):
+    while first < n_tasks:
         count = min(n_tasks - first, TASKS_PER_WAVE)
         memset(done, 0, count)
         finished = 0
         while finished < count:
             with nogil:
                 deadline = csom_seconds() + SECONDS_PER_WAVE
-                for task in prange(
-                    count, schedule="dynamic", num_threads=team, use_threads_if=team > 1
-                ):
-                    if not done[task] and csom_seconds() < deadline:
-                        run(job, first + task, threadid())
-                        done[task] = True
+                if team == 1:
+                    while finished < count and csom_seconds() < deadline:
+                        run(job, first + finished, 0)
                         finished += 1
+                else:
+                    for task in prange(count, schedule="dynamic", num_threads=team):
+                        if not done[task] and csom_seconds() < deadline:
+                            run(job, first + task, threadid())
+                            done[task] = True
+                            finished += 1
             PyErr_CheckSignals()
+        first += count
     return 0
 
 
@@ -136,7 +140,7 @@ cdef void run_briefly(Task run, void* job, Py_ssize_t n_tasks, int team) noexcep
 
 
 cdef class Arena:
-    """Uninitialized memory on cache lines of its own, freed with the arena."""
+    """Memory on cache lines of its own, freed with the arena."""
 
     cdef void* take(self, size_t size) except NULL:
         cdef void** block = <void**>malloc(size + 3 * CACHE_LINE)
@@ -145,6 +149,9 @@ cdef class Arena:
         block[0] = self.blocks
         self.blocks = block
         return <void*>((<size_t>(block + 1) + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE)
+
+    cdef void* take_zeroed(self, size_t size) except NULL:
+        return memset(self.take(size), 0, size)
 
     def __dealloc__(self):
         cdef void* block

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from csom._core.accumulate import accumulate
 from csom._core.means import move_to_means
 from csom._data.columns import Columns
 from csom._data.space import Space
@@ -47,9 +46,7 @@ class BatchUpdate:
         errors = np.zeros(len(codebook))
         for _, rows in chunks:
             units = search.nearest(rows, n_threads)
-            accumulate(
-                rows, units, codebook, factors, self.origin, self.sums, errors, None, n_threads
-            )
+            search.accumulate(rows, units, self.origin, self.sums, errors, None, n_threads)
         return float(errors.sum())
 
     def _smoothed_sums(self, sigma: float) -> NDArray[np.float64]:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from csom import _checks
-from csom._core.accumulate import accumulate
 from csom._core.search import UnmatchedRow
 from csom._data.columns import summarize
 from csom._data.table import Table
@@ -128,7 +127,7 @@ class _Cells(NamedTuple):
 
 
 def _sum_cells(fitted: Map, table: Table, n_threads: int) -> _Cells:
-    codebook, factors = fitted.codebook.astype(np.float64), fitted.space.factors
+    codebook = fitted.codebook.astype(np.float64)
     n_units, origin = len(codebook), codebook.mean(axis=0)
     sums = np.zeros((n_units, table.n_features + 1))
     errors, squared_errors, largest = np.zeros((3, n_units))
@@ -139,7 +138,7 @@ def _sum_cells(fitted: Map, table: Table, n_threads: int) -> _Cells:
         except UnmatchedRow as error:
             table.reject(first + error.row)
         units, distances = matches[0][:, 0], matches[1][:, 0]
-        accumulate(rows, units, codebook, factors, origin, sums, errors, None, n_threads)
+        fitted.search.accumulate(rows, units, origin, sums, errors, None, n_threads)
         squared_errors += np.bincount(units, distances**2, n_units)
         np.maximum.at(largest, units, distances)
         records = np.flatnonzero(distances == largest[units])

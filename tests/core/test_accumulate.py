@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from csom._core.accumulate import accumulate, column_stats
+from csom._core.accumulate import column_stats
+from csom._search import Search
 
 pytestmark = [
     pytest.mark.parametrize("dtype", [np.float32, np.float64]),
@@ -20,7 +21,7 @@ def test_totals_are_added_in_row_order(simd_target, rng, dtype, features, n_thre
     np.add.at(expected, units, np.c_[X - origin, np.ones(n), distances] * weights[:, None])
 
     sums, errors = np.zeros((23, features + 1)), np.zeros(23)
-    accumulate(X, units, codebook, factors, origin, sums, errors, weights, n_threads)
+    Search(codebook, factors).accumulate(X, units, origin, sums, errors, weights, n_threads)
     np.testing.assert_array_equal(np.c_[sums, errors], expected)
 
 

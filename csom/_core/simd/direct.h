@@ -20,13 +20,12 @@ INLINE f32v frame_values(const Frame *frame, const void *row, int is_double, ptr
     return f32_fma(value, f32_load(frame->gain32 + j), f32_load(frame->low + j));
 }
 
-static float to_frame(const Frame *frame, const Rows *rows, ptrdiff_t row, float *y) {
-    const char *x = rows->data + row * rows->stride;
+static float to_frame(const Frame *frame, const void *x, int is_double, float *y) {
     f32v squares = f32_set(0);
     for (ptrdiff_t j = 0; j < frame->features; j += F32_LANES) {
         const ptrdiff_t left = frame->features - j;
-        f32v value = left >= F32_LANES ? frame_values(frame, x, rows->is_double, j, F32_LANES)
-                                       : frame_values(frame, x, rows->is_double, j, (int)left);
+        f32v value = left >= F32_LANES ? frame_values(frame, x, is_double, j, F32_LANES)
+                                       : frame_values(frame, x, is_double, j, (int)left);
         f32_store(y + j, value);
         squares = f32_fma(value, value, squares);
     }
@@ -49,17 +48,27 @@ static float direct_distance(const float *y, const float *v, ptrdiff_t padded) {
     return f32_sum(f32_add(f32_add(sums[0], sums[1]), f32_add(sums[2], sums[3])));
 }
 
-static float direct_distances(const float *y, const float *table, ptrdiff_t padded,
-                              ptrdiff_t count, float *squared) {
+/* Where a mask is 0, y must be 0 as well. */
+INLINE f32v add_term(f32v sum, const float *y, const float *minus_mask, const float *v, int masked,
+                     int absolute) {
+    if (!masked) return add_squared_gap(sum, y, v);
+    f32v gap = f32_fma(f32_load(v), f32_load(minus_mask), f32_load(y));
+    return absolute ? f32_add(sum, f32_max(gap, f32_sub(f32_set(0), gap))) : f32_fma(gap, gap, sum);
+}
+
+INLINE float direct_sums_of(const float *y, const float *minus_mask, int masked, int absolute,
+                            const float *table, ptrdiff_t padded, ptrdiff_t count, float *out) {
     f32v least = f32_set(INFINITY);
     for (ptrdiff_t first = 0; first < count; first += F32_LANES) {
         const float *v = table + first * padded;
         f32v sums[F32_LANES];
-        UNROLL for (int i = 0; i < F32_LANES; i++) sums[i] = add_squared_gap(f32_set(0), y, v + i * padded);
-        for (ptrdiff_t j = F32_LANES; j < padded; j += F32_LANES) {
+        ptrdiff_t j = 0;
+        UNROLL for (int i = 0; i < F32_LANES; i++) sums[i] = f32_set(0);
+        do {
+            const float *mask = masked ? minus_mask + j : NULL;
             UNROLL for (int i = 0; i < F32_LANES; i++)
-                sums[i] = add_squared_gap(sums[i], y + j, v + i * padded + j);
-        }
+                sums[i] = add_term(sums[i], y + j, mask, v + i * padded + j, masked, absolute);
+        } while ((j += F32_LANES) < padded);
         /* Zipping and adding leaves the total of sums[i] in lane i. */
         UNROLL for (int round = 1; round <= ZIP_ROUNDS; round++) {
             UNROLL for (int i = 0; i < F32_LANES >> round; i++) {
@@ -68,8 +77,33 @@ static float direct_distances(const float *y, const float *table, ptrdiff_t padd
                 sums[i] = f32_add(low, high);
             }
         }
-        f32_store(squared + first, sums[0]);
+        f32_store(out + first, sums[0]);
         least = f32_min(least, sums[0]);
+    }
+    return f32_least(least);
+}
+
+static float direct_sums(const float *y, const float *minus_mask, int absolute, const float *table,
+                         ptrdiff_t padded, ptrdiff_t count, float *out) {
+    if (absolute) return direct_sums_of(y, minus_mask, 1, 1, table, padded, count, out);
+    if (minus_mask) return direct_sums_of(y, minus_mask, 1, 0, table, padded, count, out);
+    if (padded == F32_LANES) return direct_sums_of(y, NULL, 0, 0, table, F32_LANES, count, out);
+    return direct_sums_of(y, NULL, 0, 0, table, padded, count, out);
+}
+
+static float sparse_scores(const ptrdiff_t *columns, const float *values, ptrdiff_t count,
+                           const float *strip, float *scores) {
+    enum { VECTORS = SPARSE_STRIP / F32_LANES };
+    f32v sums[VECTORS], least = f32_set(INFINITY);
+    UNROLL for (int v = 0; v < VECTORS; v++) sums[v] = f32_load(strip + v * F32_LANES);
+    for (ptrdiff_t i = 0; i < count; i++) {
+        const float *line = strip + (columns[i] + 1) * SPARSE_STRIP;
+        UNROLL for (int v = 0; v < VECTORS; v++)
+            sums[v] = f32_fma(f32_load(line + v * F32_LANES), f32_set(values[i]), sums[v]);
+    }
+    UNROLL for (int v = 0; v < VECTORS; v++) {
+        f32_store(scores + v * F32_LANES, sums[v]);
+        least = f32_min(least, sums[v]);
     }
     return f32_least(least);
 }

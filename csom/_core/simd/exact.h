@@ -8,11 +8,11 @@ INLINE double load_value(const void *row, int is_double, ptrdiff_t j) {
     return is_double ? ((const double *)row)[j] : ((const float *)row)[j];
 }
 
-/* The distance that defines a best-matching unit is the sum of ((x - w) * c)^2 with nothing
- * fused, in the order of NumPy's pairwise summation: halves down to runs of at most 128 terms,
- * each run in eight interleaved partial sums. Every target therefore rounds alike. */
-INLINE double exact_run(const void *x, int is_double, const double *w, const double *c,
-                        ptrdiff_t j, ptrdiff_t end) {
+/* The distance that defines a best-matching unit is the sum of ((x - w) * c)^2, or of its
+ * absolute value, with nothing fused, in the order of NumPy's pairwise summation: halves down to
+ * runs of at most 128 terms, each in eight interleaved partial sums. Every target rounds alike. */
+INLINE double exact_run(const void *x, int is_double, int absolute, const double *w,
+                        const double *c, ptrdiff_t j, ptrdiff_t end) {
     double sum = 0;
     if (end - j >= 8) {
         f64v partial[8 / F64_LANES];
@@ -23,7 +23,8 @@ INLINE double exact_run(const void *x, int is_double, const double *w, const dou
                 ptrdiff_t at = j + v * F64_LANES;
                 f64v gap = f64_sub(load_values(x, is_double, at), f64_load(w + at));
                 gap = f64_mul(gap, f64_load(c + at));
-                partial[v] = f64_add(partial[v], f64_mul(gap, gap));
+                gap = absolute ? f64_max(gap, f64_sub(f64_set(0), gap)) : f64_mul(gap, gap);
+                partial[v] = f64_add(partial[v], gap);
             }
         }
         UNROLL for (int v = 0; v < 8 / F64_LANES; v++) f64_store(p + v * F64_LANES, partial[v]);
@@ -31,22 +32,30 @@ INLINE double exact_run(const void *x, int is_double, const double *w, const dou
     }
     for (int left = (int)(end - j) & 7, i = 0; i < left; i++) {
         double gap = (load_value(x, is_double, j + i) - w[j + i]) * c[j + i];
-        sum += gap * gap;
+        sum += absolute ? fabs(gap) : gap * gap;
     }
     return sum;
 }
 
-static double exact_range(const void *x, int is_double, const double *w, const double *c,
-                          ptrdiff_t start, ptrdiff_t end) {
-    if (end - start <= 128)
-        return is_double ? exact_run(x, 1, w, c, start, end) : exact_run(x, 0, w, c, start, end);
-    ptrdiff_t middle = start + (end - start) / 16 * 8;
-    return exact_range(x, is_double, w, c, start, middle) +
-           exact_range(x, is_double, w, c, middle, end);
+static double exact_sum(const void *x, int is_double, int absolute, const double *w,
+                        const double *c, ptrdiff_t start, ptrdiff_t end) {
+    if (end - start > 128) {
+        ptrdiff_t middle = start + (end - start) / 16 * 8;
+        return exact_sum(x, is_double, absolute, w, c, start, middle) +
+               exact_sum(x, is_double, absolute, w, c, middle, end);
+    }
+    if (absolute)
+        return is_double ? exact_run(x, 1, 1, w, c, start, end) : exact_run(x, 0, 1, w, c, start, end);
+    return is_double ? exact_run(x, 1, 0, w, c, start, end) : exact_run(x, 0, 0, w, c, start, end);
 }
 
-static double exact_distance(const Rows *rows, ptrdiff_t row, const double *w, const double *c) {
-    return exact_range(rows->data + row * rows->stride, rows->is_double, w, c, 0, rows->features);
+static void widen(const void *x, int is_double, ptrdiff_t features, double scale, double *out) {
+    ptrdiff_t j = 0;
+    for (; j + F64_LANES <= features; j += F64_LANES) {
+        PREFETCH((const char *)x + j * (is_double ? 8 : 4) + 4096);
+        f64_store(out + j, f64_mul(load_values(x, is_double, j), f64_set(scale)));
+    }
+    for (; j < features; j++) out[j] = load_value(x, is_double, j) * scale;
 }
 
 INLINE void add_rows_of(const Rows *rows, int is_double, const ptrdiff_t *chosen, int count,
@@ -60,16 +69,15 @@ INLINE void add_rows_of(const Rows *rows, int is_double, const ptrdiff_t *chosen
         const double *w = totals->codebook + unit * d;
         const double weight = totals->weights ? totals->weights[row] : 1;
         double *sum = totals->sums + unit * (d + 1);
-        if (bytes >= 32 && i + ahead < count) {
-            const char *later = rows->data + chosen[i + ahead] * rows->stride;
-            for (ptrdiff_t at = 0; at < bytes; at += 64) PREFETCH(later + at);
-        }
-        double squared = d <= 128 ? exact_run(x, is_double, w, c, 0, d)
-                                  : exact_range(x, is_double, w, c, 0, d);
+        const char *later = rows->data + chosen[i + ahead < count ? i + ahead : i] * rows->stride;
         for (ptrdiff_t j = 0; j < whole; j += F64_LANES) {
             f64v value = f64_sub(load_values(x, is_double, j), f64_load(origin + j));
+            PREFETCH(later + j * (is_double ? 8 : 4));
             f64_store(sum + j, f64_add(f64_load(sum + j), f64_mul(value, f64_set(weight))));
         }
+        PREFETCH(later + bytes - 1);
+        double squared = d <= 128 ? exact_run(x, is_double, 0, w, c, 0, d)
+                                  : exact_sum(x, is_double, 0, w, c, 0, d);
         UNROLL for (int j = 0; j < F64_LANES - 1; j++) {
             if (whole + j == d) break;
             sum[whole + j] += (load_value(x, is_double, whole + j) - origin[whole + j]) * weight;

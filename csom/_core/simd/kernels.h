@@ -12,8 +12,11 @@ typedef struct {
     int f32_lanes, f64_lanes;
     int packet, group; /* rows and units in the search's register tile */
 
-    /* The defining squared distance from a row to the prototype w, under the factors c. */
-    double (*exact_distance)(const Rows *rows, ptrdiff_t row, const double *w, const double *c);
+    /* The sum that defines the distance from x to w under the factors c, over a range of features. */
+    double (*exact_sum)(const void *x, int is_double, int absolute, const double *w,
+                        const double *c, ptrdiff_t start, ptrdiff_t end);
+    /* Writes x * scale in float64. */
+    void (*widen)(const void *x, int is_double, ptrdiff_t features, double scale, double *out);
     /* Adds the chosen rows, in order, to their units' totals. */
     void (*add_rows)(const Rows *rows, const ptrdiff_t *chosen, int count, const Totals *totals);
     /* Folds rows into four padded lines: least, greatest, sum and sum of squares about `shift`. */
@@ -21,23 +24,28 @@ typedef struct {
                              double *stats, ptrdiff_t stride);
 
     /* Writes a row's padded frame coordinates and returns their squared norm. */
-    float (*to_frame)(const Frame *frame, const Rows *rows, ptrdiff_t row, float *y);
+    float (*to_frame)(const Frame *frame, const void *x, int is_double, float *y);
     float (*direct_distance)(const float *y, const float *v, ptrdiff_t padded);
-    /* Squared distances to whole vectors of table rows; returns the least. */
-    float (*direct_distances)(const float *y, const float *table, ptrdiff_t padded, ptrdiff_t count,
-                              float *squared);
+    /* Sums of squared or absolute differences to whole vectors of table rows; returns the least.
+     * `minus_mask` is -1 for a feature that counts and 0 otherwise; squares can do without. */
+    float (*direct_sums)(const float *y, const float *minus_mask, int absolute, const float *table,
+                         ptrdiff_t padded, ptrdiff_t count, float *out);
+    /* A strip's first line plus `values` times the lines of `columns`; returns the least. */
+    float (*sparse_scores)(const ptrdiff_t *columns, const float *values, ptrdiff_t count,
+                           const float *strip, float *scores);
     int (*list_at_most)(const float *values, ptrdiff_t count, float limit, int *positions);
 
-    /* Fills a packet from `count` rows, repeating the last. `z` is written in whole vectors. */
-    void (*embed)(const Frame *frame, const Embedding *embedding, const Rows *rows, ptrdiff_t first,
-                  int count, float *z);
+    /* Fills `z`, in whole vectors, from a packet's rows, prefetching `next` bytes past each. */
+    void (*embed)(const Frame *frame, const Embedding *embedding, const char *const *x,
+                  int is_double, ptrdiff_t next, float *z);
     /* Packet to padded rows, and chosen padded rows to a packet. */
     void (*unpack)(const float *z, ptrdiff_t padded, float *rows);
     void (*pack)(const float *rows, ptrdiff_t padded, const int *chosen, float *z);
     /* Scores a range of groups, lowering the packet's limits and keeping what is under them. */
     void (*scan)(Packet *packet, const Panel *panel, ptrdiff_t first, ptrdiff_t end);
-    /* Writes each row's best-scoring position; returns the lanes with a second under the limit. */
-    unsigned (*pick)(const Packet *packet, float *winners);
+    /* Writes each row's k best-scoring positions, MAX_PICKED at most; returns the lanes that have
+     * one more under the limit. */
+    unsigned (*pick)(Packet *packet, const Panel *panel, float *winners);
     /* Returns the members of kept group i that are under the limit in some open lane, and writes
      * those lanes for each member. */
     unsigned (*contenders)(const Packet *packet, int i, unsigned open, unsigned *lanes);

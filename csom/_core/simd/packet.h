@@ -73,22 +73,19 @@ INLINE void transpose_slab(const Frame *frame, const char *const *x, int is_doub
     if (j < end) transpose_features(frame, x, is_double, j, (int)(end - j), 0, lines, squares);
 }
 
-static void embed(const Frame *frame, const Embedding *embedding, const Rows *rows, ptrdiff_t first,
-                  int count, float *z) {
-    const ptrdiff_t d = frame->features, rank = embedding->rank, next = PACKET * rows->stride;
-    const char *x[PACKET];
+static void embed(const Frame *frame, const Embedding *embedding, const char *const *x,
+                  int is_double, ptrdiff_t next, float *z) {
+    const ptrdiff_t d = frame->features, rank = embedding->rank;
     float storage[SLAB * PACKET + 16];
     float *slab = (float *)(((uintptr_t)storage + 63) & ~(uintptr_t)63);
     f32v norm[2] = {f32_set(0), f32_set(0)};
 
-    for (int i = 0; i < PACKET; i++)
-        x[i] = rows->data + (first + (i < count ? i : count - 1)) * rows->stride;
     /* Summing slab by slab keeps the lines in the first cache and the rounding error small. */
     for (ptrdiff_t start = 0; start < d; start += SLAB) {
         const ptrdiff_t end = start + SLAB < d ? start + SLAB : d;
         float *lines = rank ? slab : z + start * PACKET;
         f32v squares[2] = {f32_set(0), f32_set(0)};
-        if (rows->is_double) transpose_slab(frame, x, 1, start, end, next, lines, squares);
+        if (is_double) transpose_slab(frame, x, 1, start, end, next, lines, squares);
         else transpose_slab(frame, x, 0, start, end, next, lines, squares);
         EACH_HALF norm[h] = f32_add(norm[h], squares[h]);
 

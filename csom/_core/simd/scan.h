@@ -9,10 +9,6 @@ INLINE void score_group(f32v tile[GROUP][2], const float *z, const Panel *panel,
     add_products(tile, z, members + GROUP, panel->dims);
 }
 
-INLINE const float *slack_of(const Panel *panel, ptrdiff_t group) {
-    return panel->groups + group * panel->stride + (panel->dims + 1) * GROUP;
-}
-
 INLINE f32v least_member(f32v tile[GROUP][2], int h) {
     f32v even = tile[0][h], odd = tile[1][h];
     UNROLL for (int g = 2; g < GROUP; g += 2) {
@@ -28,15 +24,20 @@ INLINE unsigned lanes_at_most(const float *values, const float *limit) {
     return lanes;
 }
 
+INLINE f32v slack_in_lanes(const float *z, const Panel *panel, ptrdiff_t group, int h) {
+    const float *slack = panel->groups + group * panel->stride + (panel->dims + 1) * GROUP;
+    f32v sum = f32_fma(load_half(z, panel->dims - 1, h), f32_set(slack[1]), f32_set(slack[0]));
+    return f32_fma(load_half(z, panel->dims - 2, h), f32_set(slack[2]), sum);
+}
+
 INLINE void scan_for(Packet *packet, const int k, const Panel *shared, ptrdiff_t first,
                      ptrdiff_t end) {
     const Panel panel = *shared;
-    const float *z = packet->z, *last = z + (panel.dims - 1) * PACKET;
+    const float *z = packet->z;
     float *limits = packet->limits, *scores = packet->scores;
     int *kept = packet->kept;
     ptrdiff_t n_kept = packet->n_kept;
     for (ptrdiff_t group = first; group < end; group++) {
-        const float *slack = slack_of(&panel, group);
         float *slot = scores + n_kept * KEPT_FLOATS;
         unsigned wanted = 0;
         f32v tile[GROUP][2];
@@ -44,8 +45,7 @@ INLINE void scan_for(Packet *packet, const int k, const Panel *shared, ptrdiff_t
         EACH_MEMBER EACH_HALF store_half(slot, 1 + g, h, tile[g][h]);
         EACH_HALF {
             const f32v least = least_member(tile, h);
-            f32v upper = f32_fma(load_half(last, 0, h), f32_set(slack[1]), f32_set(slack[0]));
-            upper = f32_add(least, f32_fma(load_half(last, -1, h), f32_set(slack[2]), upper));
+            f32v upper = f32_add(least, slack_in_lanes(z, &panel, group, h));
             store_half(slot, 0, h, least);
             wanted |= f32_at_most(least, load_half(limits, k - 1, h));
             for (int place = 0; place < k; place++) {
@@ -66,30 +66,51 @@ static void scan(Packet *packet, const Panel *panel, ptrdiff_t first, ptrdiff_t 
     else scan_for(packet, packet->k, panel, first, end);
 }
 
-static unsigned pick(const Packet *packet, float *winners) {
-    const float *limit = packet->limits + (packet->k - 1) * PACKET;
-    f32v best[2], second[2], winner[2];
+INLINE unsigned pick_for(Packet *packet, const int k, const Panel *panel, float *winners) {
+    float *limit = packet->limits + (packet->k - 1) * PACKET;
+    f32v best[MAX_PICKED + 1][2], winner[MAX_PICKED][2], slack[2];
     unsigned contested = 0;
-    EACH_HALF best[h] = second[h] = f32_set(INFINITY), winner[h] = f32_set(0);
+    EACH_HALF {
+        slack[h] = f32_set(0);
+        for (int place = 0; place <= MAX_PICKED; place++) best[place][h] = f32_set(INFINITY);
+        for (int place = 0; place < MAX_PICKED; place++) winner[place][h] = f32_set(0);
+    }
     for (ptrdiff_t i = 0; i < packet->n_kept; i++) {
         const float *slot = packet->scores + i * KEPT_FLOATS;
         if (!lanes_at_most(slot, limit)) continue;
+        EACH_HALF if (k > 1)
+            slack[h] = f32_max(slack[h], slack_in_lanes(packet->z, panel, packet->kept[i], h));
         f32v position = f32_set((float)(packet->kept[i] * GROUP));
         EACH_MEMBER {
             EACH_HALF {
-                f32v score = load_half(slot, 1 + g, h);
-                winner[h] = f32_if_less(score, best[h], position, winner[h]);
-                second[h] = f32_min(second[h], f32_max(best[h], score));
-                best[h] = f32_min(best[h], score);
+                const f32v score = load_half(slot, 1 + g, h);
+                best[k][h] = f32_min(best[k][h], f32_max(best[k - 1][h], score));
+                for (int place = k - 1; place > 0; place--) {
+                    const f32v above = best[place - 1][h];
+                    f32v entering = f32_if_less(score, above, winner[place - 1][h], position);
+                    winner[place][h] = f32_if_less(score, best[place][h], entering, winner[place][h]);
+                    best[place][h] = f32_min(best[place][h], f32_max(above, score));
+                }
+                winner[0][h] = f32_if_less(score, best[0][h], position, winner[0][h]);
+                best[0][h] = f32_min(best[0][h], score);
             }
             position = f32_add(position, f32_set(1));
         }
     }
     EACH_HALF {
-        store_half(winners, 0, h, winner[h]);
-        contested |= f32_at_most(second[h], load_half(limit, 0, h)) << h * F32_LANES;
+        /* The scan counted one unit per group, which is loose when the best few share a group. */
+        if (k > 1 && k == packet->k)
+            store_half(limit, 0, h, f32_min(load_half(limit, 0, h), f32_add(best[k - 1][h], slack[h])));
+        for (int place = 0; place < k; place++) store_half(winners, place, h, winner[place][h]);
+        contested |= f32_at_most(best[k][h], load_half(limit, 0, h)) << h * F32_LANES;
     }
     return contested;
+}
+
+static unsigned pick(Packet *packet, const Panel *panel, float *winners) {
+    if (packet->k == 1) return pick_for(packet, 1, panel, winners);
+    if (packet->k == 2) return pick_for(packet, 2, panel, winners);
+    return pick_for(packet, packet->k < MAX_PICKED ? packet->k : MAX_PICKED, panel, winners);
 }
 
 static unsigned contenders(const Packet *packet, int i, unsigned open, unsigned *lanes) {

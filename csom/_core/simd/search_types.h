@@ -3,6 +3,8 @@
 #define CSOM_SEARCH_TYPES_H
 
 #define MAX_PACKET 32 /* rows in a packet on the widest target; a packet's mask fits `unsigned` */
+#define MAX_PICKED 16 /* best units that a packet keeps track of in lanes */
+#define SPARSE_STRIP 32      /* units that a sparse row is scored against in one go */
 #define SLAB 64       /* features that are transposed, and summed, in one go */
 
 /* A matrix of the user's values. */

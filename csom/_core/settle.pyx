@@ -1,0 +1,111 @@
+"""From a scanned packet to its rows' answers."""
+
+from libc.math cimport INFINITY, sqrt
+
+from .direct cimport match_directly
+from .kernels cimport MAX_PICKED, Kernels, lowest_bit
+from .metric cimport stage
+from .prototypes cimport Codebook, table_row
+from .ranking cimport MAX_NORM, UNDERFLOW, Entry, begin, cutoff, insert, offer, report
+from .rows cimport row_at
+
+
+cdef void settle(Lanes* lanes) noexcept nogil:
+    """Answer the rows that have only k units under their limit, and measure for the rest."""
+    cdef Query* query = lanes.query
+    cdef const Layout* layout = lanes.layout
+    cdef int lane, width = query.codebook.kernels.packet
+    cdef const float* norms = lanes.packet.z + (layout.units.dims - 1) * width
+    cdef float max_norm = <float>(MAX_NORM * sqrt(layout.embedding.margin))
+    cdef float winners[MAX_PICKED * MAX_PACKET]
+    cdef unsigned contested = query.codebook.kernels.pick(&lanes.packet, &layout.units, winners)
+    cdef bint is_plain = query.k == 1 and query.distances == NULL
+    contested &= ~0u >> (MAX_PACKET - lanes.count)
+    for lane in range(lanes.count):
+        if not norms[lane] <= max_norm:
+            match_directly(&lanes.bench, &lanes.numbers[lane], 1)
+            contested &= ~(1u << lane)
+        elif is_plain:
+            query.units[lanes.numbers[lane]] = layout.unit_at[<int>winners[lane]]
+        elif not contested >> lane & 1:
+            order_winners(lanes, lane, winners + lane, width)
+    if contested:
+        measure_contenders(lanes, contested, winners)
+
+
+cdef inline Ranking* staged(Lanes* lanes, int lane) noexcept nogil:
+    cdef const Query* query = lanes.query
+    cdef const char* x = row_at(&query.rows, lanes.numbers[lane])
+    stage(query.codebook, x, query.rows.is_double, False, &lanes.rankings[lane].row)
+    return &lanes.rankings[lane]
+
+
+cdef inline void order_winners(
+    Lanes* lanes, int lane, const float* winners, int width
+) noexcept nogil:
+    cdef Ranking* ranking = staged(lanes, lane)
+    cdef int place
+    begin(ranking, lanes.numbers[lane], 0)
+    for place in range(lanes.query.k):
+        insert(ranking, Entry(lanes.layout.unit_at[<int>winners[place * width]], 0, INFINITY, -1))
+    report(ranking)
+
+
+cdef void measure_contenders(Lanes* lanes, unsigned contested, const float* winners) noexcept nogil:
+    """Starts with each row's best score, which lowers its limit the most."""
+    cdef const Codebook* codebook = lanes.query.codebook
+    cdef const Kernels* kernels = codebook.kernels
+    cdef Packet* packet = &lanes.packet
+    cdef float* limits = packet.limits + (packet.k - 1) * kernels.packet
+    cdef const float* scores
+    cdef double least_norms[MAX_PACKET]
+    cdef unsigned wanting[MAX_PACKET]
+    cdef unsigned members, left = contested
+    cdef int lane, member, position
+    cdef Py_ssize_t slot
+    cdef Ranking* ranking
+    cdef double norm
+    while left:
+        lane = take_lowest(&left)
+        ranking = staged(lanes, lane)
+        norm = kernels.to_frame(
+            &codebook.frame, ranking.row.values, ranking.row.is_double,
+            lanes.frame_rows + lane * codebook.frame.padded,
+        )
+        begin(ranking, lanes.numbers[lane], sqrt(norm))
+        least_norms[lane] = norm * (1 - 2 * ranking.relative_error) - UNDERFLOW
+        measure(lanes, lane, <int>winners[lane], least_norms[lane], limits)
+
+    for slot in range(packet.n_kept):
+        members = kernels.contenders(packet, slot, contested, wanting)
+        while members:
+            member = take_lowest(&members)
+            position = packet.kept[slot] * kernels.group + member
+            scores = packet.scores + (slot * (kernels.group + 1) + 1 + member) * kernels.packet
+            left = wanting[member] if position < codebook.n_units else 0
+            while left:
+                lane = take_lowest(&left)
+                if scores[lane] <= limits[lane] and position != winners[lane]:
+                    measure(lanes, lane, position, least_norms[lane], limits)
+
+    while contested:
+        report(&lanes.rankings[take_lowest(&contested)])
+
+
+cdef inline void measure(
+    Lanes* lanes, int lane, int position, double least_norm, float* limits
+) noexcept nogil:
+    cdef const Codebook* codebook = lanes.query.codebook
+    cdef Py_ssize_t unit = lanes.layout.unit_at[position], padded = codebook.frame.padded
+    offer(&lanes.rankings[lane], unit, sqrt(codebook.kernels.direct_distance(
+        lanes.frame_rows + lane * padded, table_row(codebook, unit), padded
+    )))
+    cdef double furthest = cutoff(&lanes.rankings[lane])
+    limits[lane] = min(limits[lane], <float>(furthest * furthest - least_norm))
+    lanes.measured += 1
+
+
+cdef inline int take_lowest(unsigned* bits) noexcept nogil:
+    cdef int position = lowest_bit(bits[0])
+    bits[0] &= bits[0] - 1
+    return position
