@@ -198,7 +198,7 @@ def unfolding() -> Table:
                 for seed in range(20)
             ]
             count = sum(error < 0.01 for error in errors)
-            table.put(f"`{topology}` on a {data.__name__}", algorithm, Cell(str(count)))
+            table.put(f"`{topology}`, {data.__name__}", algorithm, Cell(str(count)))
     return table
 
 

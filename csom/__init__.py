@@ -3,12 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from csom import io, metrics, topology
+from csom import io, topology
 from csom._config import show_config
 from csom._som import SOM
 from csom._training.fit import Step
 from csom.io import load
-from csom.metrics import compare, diagnose
 from csom.topology import (
     Chain,
     Cylindrical,
@@ -23,7 +22,8 @@ from csom.topology import (
 )
 
 if TYPE_CHECKING:
-    from csom import analysis
+    from csom import analysis, metrics
+    from csom import plot as plot
     from csom.analysis import (
         AnomalyDetector,
         SOMClassifier,
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         retrain,
         unit_summary,
     )
+    from csom.metrics import compare, diagnose
 
 __version__ = "0.1.0"
 
@@ -75,9 +76,12 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Import on first use what would slow down ``import csom``."""
+    if name == "plot":  # not in __all__: `from csom import *` must work without matplotlib
+        return importlib.import_module("csom.plot")
     if name in __all__:
-        analysis = importlib.import_module("csom.analysis")
-        globals()[name] = analysis if name == "analysis" else getattr(analysis, name)
+        home = "metrics" if name in ("metrics", "compare", "diagnose") else "analysis"
+        package = importlib.import_module(f"csom.{home}")
+        globals()[name] = package if name == home else getattr(package, name)
         return globals()[name]
     raise AttributeError(f"module 'csom' has no attribute {name!r}")
 

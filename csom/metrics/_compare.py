@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from csom import _checks
 from csom._data.table import Rows, Table
 from csom._som import SOM
 from csom._training.job import Job
+from csom._training.neighborhoods import Neighborhood
 from csom._training.settings import Settings
 from csom.metrics._comparison import Comparison, Entry
 from csom.metrics._paths import kaski_lagus_error
@@ -23,6 +24,7 @@ DEFAULT_TOPOLOGIES = ("rectangular", "hexagonal", "cylindrical", "toroidal", "sp
 _FEWEST_HELD_OUT = 3
 _MOST_SIZED_PAIRS = 1 << 20
 _TRUSTED_ROWS = 500
+_WIDEST_CONVERSION = 1000
 
 
 def compare(
@@ -168,30 +170,29 @@ def _matched_schedule(
 ) -> tuple[float | None, float]:
     """Convert the ends of the sheet's sigma; an unset start stays the topology's own."""
     schedule = settings.sigma_schedule(sheet)
-    end = _matched_sigma(topology, sheet, float(schedule(1.0)))
+    on_sheet, own = (_sizer(grid, settings.neighborhood) for grid in (sheet, topology))
+    start, end = float(schedule(0.0)), float(schedule(1.0))
+    end = _matched_sigma(own, on_sheet(end), end)
     if settings.sigma[0] is None:
         return None, end
-    return _matched_sigma(topology, sheet, float(schedule(0.0))), end
+    return _matched_sigma(own, on_sheet(start), start), end
 
 
-def _matched_sigma(topology: Topology, sheet: Topology, sigma: float) -> float:
-    """Find the sigma at which a Gaussian's weights have the mean sum that they do on `sheet`."""
-    if sigma == 0 or topology == sheet:
+def _sizer(topology: Topology, neighborhood: Neighborhood) -> Callable[[float], float]:
+    """Return the size of a neighbourhood, the mean sum of its weights, as a function of sigma."""
+    units = np.arange(topology.n_units)
+    chosen = np.random.default_rng(0).permutation(units)[: max(1, _MOST_SIZED_PAIRS // len(units))]
+    distances = topology.distance(chosen[:, None], units) / topology.step
+    steps, counts = np.unique(distances, return_counts=True)
+    return lambda sigma: float((counts * np.abs(neighborhood(steps, sigma))).sum()) / len(chosen)
+
+
+def _matched_sigma(size: Callable[[float], float], target: float, sigma: float) -> float:
+    """Return the sigma whose size is nearest to `target`; a bubble's size grows only in jumps."""
+    if sigma == 0 or target == 0:
         return sigma
-
-    def squared_steps(grid: Topology) -> tuple[Any, Any]:
-        units = np.arange(grid.n_units)
-        count = max(1, _MOST_SIZED_PAIRS // len(units))
-        chosen = np.random.default_rng(0).permutation(units)[:count]
-        steps = grid.distance(chosen[:, None], units) / grid.step
-        return np.unique(steps**2, return_counts=True)
-
-    def size(squares: Any, counts: Any, width: float) -> float:
-        return float((counts * np.exp(squares * (-0.5 / width**2))).sum())
-
-    target, own = size(*squared_steps(sheet), sigma), squared_steps(topology)
-    low, high = sigma / 100, sigma * max(topology.n_units, 100)
-    for _ in range(24):
+    low, high = sigma / _WIDEST_CONVERSION, sigma * _WIDEST_CONVERSION
+    while high > low * (1 + 1e-6):
         middle = math.sqrt(low * high)
-        low, high = (middle, high) if size(*own, middle) < target else (low, middle)
-    return float(f"{high:.4g}")
+        low, high = (middle, high) if size(middle) < target else (low, middle)
+    return min((sigma, high, low), key=lambda option: round(abs(size(option) / target - 1), 9))

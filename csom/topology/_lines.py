@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from csom import _checks
 from csom.topology._embedding import circle
 from csom.topology._lattices import Lattice
 from csom.topology._pairs import frozen
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 class _Line(Lattice):
     def __init__(self, n_units: int) -> None:
-        super().__init__(1, n_units)
+        super().__init__(1, _checks.count("n_units", n_units))
 
     @classmethod
     def from_shape(cls, shape: tuple[int, int]) -> Topology:

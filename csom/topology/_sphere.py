@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from csom import _checks
 from csom.topology._base import Topology, proven
 from csom.topology._limits import checked_shape
 from csom.topology._pairs import frozen
@@ -36,9 +37,7 @@ class Spherical(Topology):
     """
 
     def __init__(self, n_units: int) -> None:
-        _, self.n_units = checked_shape((1, n_units))
-        if self.n_units < 4:
-            raise ValueError(f"A sphere needs at least 4 units; got {n_units}.")
+        _, self.n_units = checked_shape((1, _checks.count("A sphere's n_units", n_units, 4)))
         frequency = _frequency(self.n_units)
         is_geodesic = 10 * frequency**2 + 2 == self.n_units
         self.points = frozen(_geodesic(frequency) if is_geodesic else _spiral(self.n_units))
@@ -79,11 +78,15 @@ class Spherical(Topology):
     @cached_property
     def positions(self) -> Floats:
         """``(n_units, 2)`` places on Hammer's equal-area world map, in steps."""
-        x, y, z = self.points.T
+        return frozen(self.project(self.points))
+
+    def project(self, points: Floats) -> Floats:
+        """Return where ``(..., 3)`` points of the sphere fall among the `positions`."""
+        x, y, z = np.moveaxis(points, -1, 0)
         half_longitude, cos_latitude = np.arctan2(y, x) / 2, np.hypot(x, y)
         scale = np.sqrt(2 / (1 + cos_latitude * np.cos(half_longitude))) / self.step
         east = 2 * cos_latitude * np.sin(half_longitude)
-        return frozen(np.column_stack([east * scale, z * scale]))
+        return np.stack([east * scale, z * scale], axis=-1)
 
     @cached_property
     def start_pattern(self) -> Floats:

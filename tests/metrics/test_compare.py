@@ -45,6 +45,12 @@ def test_unit_count_and_neighbourhood_size_are_matched(sigma):
     np.testing.assert_allclose(sizes, [sizes[0]] * 4, rtol=2e-3)
 
 
+def test_bubbles_are_matched_as_nearly_as_whole_units_allow():
+    names = ["rectangular", "hexagonal", "chain"]
+    result = csom.compare(manifolds.square(), names, (9, 9), 1, neighborhood="bubble", sigma=1)
+    assert [result.params[name]["sigma"][1] for name in names] == pytest.approx([1, 1, 2], 1e-4)
+
+
 def test_scores_come_from_rows_that_training_did_not_see(rng):
     X = rng.normal(size=(40, 20))
     result = csom.compare(X, ["rectangular"], (12, 12), sigma=(6, 0.1))
