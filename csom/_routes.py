@@ -85,9 +85,8 @@ class Router:
         if not self.is_settled and len(rows):
             self._improve(rows, n_threads)
         route = self.route
-        if route and len(rows) * costs.direct_row < CALL_COST + costs.packet * route.row_cost:
-            route = None
-        index = route.index if route else None
+        is_few = route and len(rows) * costs.direct_row < CALL_COST + costs.packet * route.row_cost
+        index = route.index if route and (route.axes is not None or not is_few) else None
         n, scored, measured = match(self.prototypes, index, rows, k, units, distances, n_threads)
         if n >= ROWS_TO_JUDGE_A_ROUTE and k == 1 and route and (rank := route.index.rank):
             # Rows unlike those that the axes were chosen for call for a new choice.
@@ -120,6 +119,8 @@ def pruned_route(
     for rank in ranks:
         if costs.row(rank, scored, 0) > 0.9 * best_cost:
             break
+        if least_rank > max(32, min(costs.n_units, costs.n_features) / 12):
+            break  # Too little structure to be worth the cost of finding more axes.
         if rank < least_rank:
             continue
         if centred is None:
@@ -154,7 +155,7 @@ def _variance(points: Axes) -> float:
 
 def _close_calls(index: Index, rows: NDArray[Any]) -> float:
     """How many units a row has to measure directly, from rows spread over the input."""
-    probe = rows[:: -(-len(rows) // PROBE_ROWS)]
-    units = np.empty(len(probe), np.intp)
+    probe = rows[np.arange(PROBE_ROWS) * len(rows) // PROBE_ROWS]
+    units = np.empty(PROBE_ROWS, np.intp)
     complete, _, measured = match(index.prototypes, index, probe, 1, units, None, 1)
     return measured / max(complete, 1)

@@ -55,6 +55,9 @@ def test_every_route_gives_the_oracles_bits(
         match(prototypes, index, X, k, found, distances, 1)
         np.testing.assert_array_equal(found, expected_units)
         np.testing.assert_array_equal(distances, expected_distances)
+        for row in range(min(n, 8)):
+            match(prototypes, index, X[row : row + 1], k, found[:1], None, 1)
+            np.testing.assert_array_equal(found[0], expected_units[row])
 
 
 @pytest.mark.parametrize("kind", KINDS)

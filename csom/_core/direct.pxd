@@ -17,4 +17,6 @@ cdef struct Bench:
 
 cdef Ranking* new_rankings(Query* query, int count, Arena arena) except NULL
 cdef Bench new_bench(Query* query, int size, Arena arena) except *
+cdef bint admit(Bench* bench, int seat, Py_ssize_t number) noexcept nogil
+cdef void match_batch(Bench* bench, int count) noexcept nogil
 cdef void match_directly(Bench* bench, const Py_ssize_t* numbers, Py_ssize_t count) noexcept nogil

@@ -112,6 +112,9 @@ cdef extern from "simd/kernels.h" nogil:
         unsigned (*pick)(Packet*, const Panel*, float*) noexcept nogil
         unsigned (*contenders)(const Packet*, int, unsigned, unsigned*) noexcept nogil
         void (*nearest_balls)(const float*, const Panel*, float*) noexcept nogil
+        float (*lone_scores)(
+            const Embedding*, const Panel*, const float*, ptrdiff_t, float*, float*
+        ) noexcept nogil
         int (*reachable_balls)(
             const Packet*, const Panel*, const float*, float, int*
         ) noexcept nogil

@@ -5,11 +5,11 @@
 # distance r is therefore within (d/4 + 24)u r + 20u |y| of the true one, which also covers the
 # far smaller rounding of the float64 definition. Only overlapping intervals are re-scored.
 
-from libc.math cimport INFINITY, NAN, isfinite
+from libc.math cimport INFINITY, NAN, isfinite, sqrt
 
 from .kernels cimport Rows
 from .metric cimport UNUSABLE, Row, Verdict, defining_sum, distance_of
-from .prototypes cimport Codebook
+from .prototypes cimport Codebook, table_row
 
 
 cdef extern from *:
@@ -41,14 +41,14 @@ cdef struct Ranking:
     Query* query
     Row row
     Py_ssize_t number      # of the row
-    double relative_error, absolute_error
+    double norm, relative_error, absolute_error
     Entry* entries         # [k], best first
     int filled
 
 
 cdef inline void begin(Ranking* ranking, Py_ssize_t number, double norm) noexcept nogil:
-    """Start on a staged row whose length in the frame is at most `norm`."""
-    ranking.number = number
+    """Start on a staged row whose length in the frame is `norm`, as float32 measures it."""
+    ranking.number, ranking.norm = number, norm
     ranking.filled = 0
     ranking.relative_error = (0.25 * ranking.query.rows.features + 24) * ROUNDOFF
     ranking.absolute_error = 20 * ROUNDOFF * norm + UNDERFLOW
@@ -94,6 +94,16 @@ cdef inline double cutoff(const Ranking* ranking) noexcept nogil:
     for place in range(ranking.filled):
         highest = max(highest, ranking.entries[place].high)
     return highest
+
+
+cdef inline float measure(Ranking* ranking, const float* y, Py_ssize_t unit) noexcept nogil:
+    """Consider a unit by Euclidean distance; returns a limit on |y - v|^2 - |y|^2 for the rest."""
+    cdef const Codebook* codebook = ranking.query.codebook
+    offer(ranking, unit, sqrt(
+        codebook.kernels.direct_distance(y, table_row(codebook, unit), codebook.frame.padded)
+    ))
+    cdef double furthest = cutoff(ranking), norm = ranking.norm * (1 - ranking.relative_error)
+    return <float>(furthest * furthest - norm * norm + UNDERFLOW)
 
 
 cdef inline void report(Ranking* ranking) noexcept nogil:

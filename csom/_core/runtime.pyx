@@ -12,15 +12,16 @@ from .kernels cimport csom_usable_targets
 from .quota import usable_cpus
 
 
+cdef extern from "<time.h>" nogil:
+    cdef struct timespec:
+        long tv_sec, tv_nsec
+
+    const int TIME_UTC
+    int timespec_get(timespec* now, int base)
+
+
 cdef extern from * nogil:
     """
-    #include <time.h>
-    static double csom_seconds(void) {
-        struct timespec now;
-        timespec_get(&now, TIME_UTC);
-        return now.tv_sec + 1e-9 * now.tv_nsec;
-    }
-
     #ifdef _OPENMP
     #include <omp.h>
     #define CSOM_OPENMP 1
@@ -40,7 +41,6 @@ cdef extern from * nogil:
     #endif
     """
     const bint CSOM_OPENMP
-    double csom_seconds()
     int omp_get_max_threads()
     void csom_guard_forks()
 
@@ -51,7 +51,8 @@ cdef enum:
     MAX_THREADS = 1024
     TASKS_PER_WAVE = 4096
 
-cdef double SECONDS_PER_WAVE = 0.05
+cdef double SECONDS_PER_WAVE = 0.05, TOLERATED_LOSS = 0.006, LONGEST_ALONE = 0.1
+cdef double time_lost = 0, alone_until = 0
 
 cdef const Kernels* targets[3]
 cdef int n_targets = csom_usable_targets(targets)
@@ -104,28 +105,71 @@ cdef int team_size(int n_threads, double cycles) except -1:
 cdef int run_tasks(Task run, void* job, Py_ssize_t n_tasks, int team) except -1:
     """Run tasks 0 to `n_tasks` in any order, without the GIL, pausing to look for Ctrl-C."""
     cdef char done[TASKS_PER_WAVE]
-    cdef Py_ssize_t first = 0, count, task, finished
-    cdef double deadline
-    while first < n_tasks:
+    cdef Py_ssize_t first, count, finished
+    cdef double start
+    for first from 0 <= first < n_tasks by TASKS_PER_WAVE:
         count = min(n_tasks - first, TASKS_PER_WAVE)
         memset(done, 0, count)
         finished = 0
         while finished < count:
-            with nogil:
-                deadline = csom_seconds() + SECONDS_PER_WAVE
-                if team == 1:
-                    while finished < count and csom_seconds() < deadline:
-                        run(job, first + finished, 0)
-                        finished += 1
-                else:
-                    for task in prange(count, schedule="dynamic", num_threads=team):
-                        if not done[task] and csom_seconds() < deadline:
-                            run(job, first + task, threadid())
-                            done[task] = True
-                            finished += 1
+            start = seconds()
+            if team == 1 or 0 < alone_until - start <= LONGEST_ALONE:
+                with nogil:
+                    finished += run_alone(run, job, first, count, done, start + SECONDS_PER_WAVE)
+            else:
+                with nogil:
+                    finished += run_together(run, job, first, count, done, team)
             PyErr_CheckSignals()
-        first += count
     return 0
+
+
+cdef Py_ssize_t run_alone(
+    Task run, void* job, Py_ssize_t first, Py_ssize_t count, char* done, double deadline
+) noexcept nogil:
+    cdef Py_ssize_t task, finished = 0
+    for task in range(count):
+        if not done[task]:
+            run(job, first + task, 0)
+            done[task] = True
+            finished += 1
+            if seconds() > deadline:
+                break
+    return finished
+
+
+cdef Py_ssize_t run_together(
+    Task run, void* job, Py_ssize_t first, Py_ssize_t count, char* done, int team
+) noexcept nogil:
+    cdef Py_ssize_t task, finished = 0
+    cdef double start = seconds(), busy = 0, began
+    for task in prange(count, schedule="dynamic", num_threads=team):
+        began = seconds()
+        if not done[task] and began < start + SECONDS_PER_WAVE:
+            run(job, first + task, threadid())
+            done[task] = True
+            finished += 1
+            busy += seconds() - began
+    note_waiting(seconds() - start - busy)
+    return finished
+
+
+cdef void note_waiting(double lost) noexcept nogil:
+    """Work alone for a while if teams keep taking longer than their tasks do.
+
+    On a busy machine a team waits whole time slices for a thread that has no core, which can make
+    a short job many times slower. Results do not depend on this, so races here are harmless.
+    """
+    global time_lost, alone_until
+    time_lost = max(0.0, time_lost + lost)
+    if time_lost > TOLERATED_LOSS:
+        alone_until = seconds() + min(10 * time_lost, LONGEST_ALONE)
+        time_lost = TOLERATED_LOSS / 2
+
+
+cdef double seconds() noexcept nogil:
+    cdef timespec now
+    timespec_get(&now, TIME_UTC)
+    return now.tv_sec + 1e-9 * now.tv_nsec
 
 
 cdef void run_briefly(Task run, void* job, Py_ssize_t n_tasks, int team) noexcept nogil:

@@ -6,6 +6,7 @@ from libc.math cimport NAN, isfinite
 
 from .direct cimport MAX_BATCH, Bench, match_directly, new_bench
 from .index cimport Index
+from .lone cimport match_lone_rows
 from .metric cimport UNUSABLE, USABLE, Row, Verdict, defining_sum, distance_of, stage
 from .packets cimport Effort, match_packets
 from .prototypes cimport MANHATTAN, Codebook, Prototypes
@@ -39,15 +40,20 @@ cdef struct Job:
 def match(Prototypes prototypes not None, Index index, rows, int k, units, distances, int n_threads):
     """Write each row's `k` best units, and their distances unless that array is None.
 
-    Without an index, every unit is measured directly. Returns how many rows went through the
-    index, and how many scores and direct distances they took.
+    Without an index, every unit is measured directly. Returns how many rows went through
+    packets, and how many scores and direct distances they took.
     """
     cdef Query query = new_query(prototypes, k)
     view_rows(rows, query.rows.features, &query.rows)
     cdef Effort effort = Effort(0, 0, 0)
+    cdef Bench bench
     answer_into(&query, units, distances)
     if index is None or query.rows.count == 0 or query.codebook.metric == MANHATTAN:
         run_over_rows(match_rows, &query, n_threads)
+    elif index.layout.embedding.rank and 6 * query.rows.count < query.codebook.kernels.packet:
+        arena = Arena.__new__(Arena)
+        bench = new_bench(&query, 1, arena)
+        match_lone_rows(&bench, index)
     else:
         effort = match_packets(&query, index, n_threads)
     check_usable(&query)

@@ -5,8 +5,8 @@ from libc.math cimport INFINITY, sqrt
 from .direct cimport match_directly
 from .kernels cimport MAX_PICKED, Kernels, lowest_bit
 from .metric cimport stage
-from .prototypes cimport Codebook, table_row
-from .ranking cimport MAX_NORM, UNDERFLOW, Entry, begin, cutoff, insert, offer, report
+from .prototypes cimport Codebook
+from .ranking cimport MAX_NORM, Entry, begin, insert, measure, report
 from .rows cimport row_at
 
 
@@ -58,7 +58,6 @@ cdef void measure_contenders(Lanes* lanes, unsigned contested, const float* winn
     cdef Packet* packet = &lanes.packet
     cdef float* limits = packet.limits + (packet.k - 1) * kernels.packet
     cdef const float* scores
-    cdef double least_norms[MAX_PACKET]
     cdef unsigned wanting[MAX_PACKET]
     cdef unsigned members, left = contested
     cdef int lane, member, position
@@ -73,8 +72,7 @@ cdef void measure_contenders(Lanes* lanes, unsigned contested, const float* winn
             lanes.frame_rows + lane * codebook.frame.padded,
         )
         begin(ranking, lanes.numbers[lane], sqrt(norm))
-        least_norms[lane] = norm * (1 - 2 * ranking.relative_error) - UNDERFLOW
-        measure(lanes, lane, <int>winners[lane], least_norms[lane], limits)
+        measure_lane(lanes, lane, <int>winners[lane], limits)
 
     for slot in range(packet.n_kept):
         members = kernels.contenders(packet, slot, contested, wanting)
@@ -86,22 +84,17 @@ cdef void measure_contenders(Lanes* lanes, unsigned contested, const float* winn
             while left:
                 lane = take_lowest(&left)
                 if scores[lane] <= limits[lane] and position != winners[lane]:
-                    measure(lanes, lane, position, least_norms[lane], limits)
+                    measure_lane(lanes, lane, position, limits)
 
     while contested:
         report(&lanes.rankings[take_lowest(&contested)])
 
 
-cdef inline void measure(
-    Lanes* lanes, int lane, int position, double least_norm, float* limits
-) noexcept nogil:
-    cdef const Codebook* codebook = lanes.query.codebook
-    cdef Py_ssize_t unit = lanes.layout.unit_at[position], padded = codebook.frame.padded
-    offer(&lanes.rankings[lane], unit, sqrt(codebook.kernels.direct_distance(
-        lanes.frame_rows + lane * padded, table_row(codebook, unit), padded
-    )))
-    cdef double furthest = cutoff(&lanes.rankings[lane])
-    limits[lane] = min(limits[lane], <float>(furthest * furthest - least_norm))
+cdef inline void measure_lane(Lanes* lanes, int lane, int position, float* limits) noexcept nogil:
+    cdef const float* y = lanes.frame_rows + lane * lanes.query.codebook.frame.padded
+    limits[lane] = min(
+        limits[lane], measure(&lanes.rankings[lane], y, lanes.layout.unit_at[position])
+    )
     lanes.measured += 1
 
 

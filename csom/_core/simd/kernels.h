@@ -53,6 +53,10 @@ typedef struct {
     /* Lists the balls that may hold a score under some row's limit; returns how many. */
     int (*reachable_balls)(const Packet *packet, const Panel *centres, const float *radii,
                            float margin, int *balls);
+    /* Projects one row's frame coordinates into `z` and scores every unit; returns the least.
+     * `scores` must hold infinity for a vector past the panel's end. */
+    float (*lone_scores)(const Embedding *embedding, const Panel *panel, const float *y,
+                         ptrdiff_t features, float *z, float *scores);
 
     void (*multiply)(const Product *product);
     OnlineKernels online_f32, online_f64;

@@ -73,6 +73,16 @@ INLINE void transpose_slab(const Frame *frame, const char *const *x, int is_doub
     if (j < end) transpose_features(frame, x, is_double, j, (int)(end - j), 0, lines, squares);
 }
 
+/* The last two coordinates of z, from |y|^2 and |Py|^2. The first is rounded up. */
+INLINE f32v rest_length(const Embedding *embedding, f32v norm, f32v along) {
+    f32v rest = f32_max(f32_sub(norm, along), f32_set(0));
+    return f32_sqrt(f32_fma(norm, f32_set(3 * embedding->margin), rest));
+}
+
+INLINE f32v margin_length(const Embedding *embedding, f32v norm) {
+    return f32_sqrt(f32_mul(norm, f32_set(embedding->margin)));
+}
+
 static void embed(const Frame *frame, const Embedding *embedding, const char *const *x,
                   int is_double, ptrdiff_t next, float *z) {
     const ptrdiff_t d = frame->features, rank = embedding->rank;
@@ -98,12 +108,8 @@ static void embed(const Frame *frame, const Embedding *embedding, const char *co
         }
     }
     EACH_HALF {
-        const f32v allowance = f32_mul(norm[h], f32_set(embedding->margin));
-        if (rank) {
-            f32v rest = f32_max(f32_sub(norm[h], squared_norm(z, rank, h)), f32_set(0));
-            store_half(z, rank, h, f32_sqrt(f32_fma(allowance, f32_set(3), rest)));
-        }
-        store_half(z, embedding->dims - 1, h, f32_sqrt(allowance));
+        if (rank) store_half(z, rank, h, rest_length(embedding, norm[h], squared_norm(z, rank, h)));
+        store_half(z, embedding->dims - 1, h, margin_length(embedding, norm[h]));
     }
 }
 

@@ -6,6 +6,7 @@
 #include "direct.h"
 #include "packet.h"
 #include "scan.h"
+#include "lone.h"
 #include "matmul.h"
 #include "online_both.h"
 
@@ -32,6 +33,7 @@ const Kernels TARGET = {
     .contenders = contenders,
     .nearest_balls = nearest_balls,
     .reachable_balls = reachable_balls,
+    .lone_scores = lone_scores,
     .multiply = multiply,
     .online_f32 = ONLINE_KERNELS(f32, F32_LANES),
     .online_f64 = ONLINE_KERNELS(f64, F64_LANES),
