@@ -63,3 +63,18 @@ def distances(X, codebook, factors=1.0, metric="euclidean"):
         is_manhattan = metric == "manhattan"
         found = gaps.sum(-1) * stretch if is_manhattan else np.sqrt((gaps**2).sum(-1) * stretch)
     return np.where(has_value, found, np.nan)
+
+
+def online_in_metric(X, codebook, topology, rates, sigmas, factors=1.0, metric="euclidean"):
+    """Return the codebook and each step's distance, which is NaN where the row is skipped."""
+    codebook, apart, found = np.array(codebook, float), grid_distances(topology), []
+    for x, rate, sigma in zip(np.asarray(X, float), rates, sigmas, strict=True):
+        to_units, observed = distances([x], codebook, factors, metric)[0], ~np.isnan(x)
+        if metric == "cosine" and not np.nan_to_num(x * factors).any():
+            to_units[:] = np.nan
+        found.append(to_units.min())
+        if not np.isnan(found[-1]):
+            x = directions(x, factors) * np.sqrt(observed.mean()) if metric == "cosine" else x
+            pull = rate * NEIGHBORHOODS["gaussian"](apart[to_units.argmin()], sigma)
+            codebook += pull[:, None] * np.where(observed, x - codebook, 0)
+    return codebook, np.array(found)

@@ -4,10 +4,10 @@ import numpy as np
 
 from libc.math cimport INFINITY, sqrt
 
-from .kernels cimport PREFETCH, Kernels, Rows, Totals
+from .kernels cimport Kernels, Rows, Totals
 from .metric cimport ROW_SCRATCH, USABLE, Row, defining_sum, distance_of, stage
 from .prototypes cimport COSINE, EUCLIDEAN, Codebook, Prototypes
-from .rows cimport ceil_divide, round_up, row_at, view_rows, words
+from .rows cimport ceil_divide, prefetch_row, round_up, row_at, view_rows, words
 from .runtime cimport Arena, kernels, run_tasks, team_size
 
 cdef enum:
@@ -124,12 +124,6 @@ cdef inline void add_staged(const SumJob* job, const Row* row, Py_ssize_t number
         for j in range(d):
             sums[j] += (values[j] - origin[j]) * observed[j] * weight
             sums[d + 1 + j] += observed[j] * weight
-
-
-cdef inline void prefetch_row(const Rows* rows, Py_ssize_t row) noexcept nogil:
-    cdef Py_ssize_t line
-    for line in range(min(rows.features * (8 if rows.is_double else 4), 1024) // 64 + 1):
-        PREFETCH(row_at(rows, row) + 64 * line)
 
 
 def column_stats(rows, shift, int n_threads=0):

@@ -12,7 +12,12 @@ cdef extern from "simd/kernels.h" nogil:
     enum: MIN_BLOCK, MAX_BLOCK
 
     ctypedef enum NeighborhoodKind:
-        LOOKUP
+        GAUSSIAN, LOOKUP
+
+    ctypedef enum Term:
+        SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE, DIRECTION_DIFFERENCE
+
+    enum: DESTINATION, OBSERVED, PROBE, COUNTED, STAGED_LINES
 
     ctypedef struct Reached:
         unsigned char count
@@ -27,6 +32,10 @@ cdef extern from "simd/kernels.h" nogil:
         const ptrdiff_t* origin
         Py_ssize_t run, stride
         NeighborhoodKind kind
+        const void* down
+        const void* across
+        void* axis_weights
+        Term term
         const void* earlier_rows
         const void* rows
         int n_rows
@@ -34,6 +43,7 @@ cdef extern from "simd/kernels.h" nogil:
     ctypedef struct OnlineKernels:
         int strip
         void (*sweep)(const Online*, Py_ssize_t first, Py_ssize_t end) noexcept nogil
+        void (*sweep_staged)(const Online*, Py_ssize_t first, Py_ssize_t end) noexcept nogil
         Py_ssize_t (*find_winner)(const Online*, int step, double* squared) noexcept nogil
         void (*pull)(const Online*, int, Py_ssize_t, double, double, const double*) noexcept nogil
         void (*weigh)(NeighborhoodKind, double, const void*, void*, Py_ssize_t) noexcept nogil

@@ -21,6 +21,7 @@ class Stepper:
         runs: tuple[NDArray[Any], NDArray[np.intp], int, int],
         neighborhood: str | None,
         n_threads: int,
+        staged_metric: str | None = None,
     ) -> None: ...
     def prototypes(self) -> _Reals: ...
     def learn(
@@ -30,4 +31,4 @@ class Stepper:
         sigmas: _Floats,
         weights: _Floats | None = None,
         weights_around: Callable[[int, float], _Floats] | None = None,
-    ) -> float: ...
+    ) -> _Floats | None: ...

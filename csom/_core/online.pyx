@@ -3,13 +3,17 @@
 import numpy as np
 
 from cython cimport floating
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY
 
 from .kernels cimport (
+    ABSOLUTE_DIFFERENCE,
+    DIRECTION_DIFFERENCE,
+    GAUSSIAN,
     LOOKUP,
     MAX_BLOCK,
     MIN_BLOCK,
     PREFETCH,
+    SQUARED_DIFFERENCE,
     NeighborhoodKind,
     Online,
     OnlineKernels,
@@ -33,6 +37,7 @@ ctypedef fused stored:
 cdef enum:
     ROWS_AHEAD = 16
     CACHE_LINE = 64
+    SHORTEST_AXIS = 4  # on a thinner grid, weighing by axes saves nothing
     SOLO_BLOCKS = 2  # timed on one thread before the team is tried
     AWAKE_ADVANTAGE = 4  # threads stay awake between blocks, so smaller jobs than usual pay
 
@@ -41,6 +46,11 @@ cdef double TRIAL_CREDIT = 0.0005, MOST_CREDIT = 0.02, MOST_DEBT = 0.05  # secon
 
 # In the order of NeighborhoodKind.
 NEIGHBORHOODS = ("gaussian", "bubble", "cut-gaussian", "epanechnikov", "triangle")
+TERMS = {
+    "euclidean": SQUARED_DIFFERENCE,
+    "manhattan": ABSOLUTE_DIFFERENCE,
+    "cosine": DIRECTION_DIFFERENCE,
+}
 
 
 def weigh(name, const double[::1] distances, double sigma):
@@ -122,6 +132,7 @@ cdef void record_block(Pace* pace, double elapsed) noexcept nogil:
 
 cdef struct Sweep:
     const OnlineKernels* kernels
+    void (*strips)(const Online*, Py_ssize_t first, Py_ssize_t end) noexcept nogil
     Online map
     Pace pace
 
@@ -129,7 +140,7 @@ cdef struct Sweep:
 cdef void sweep_share(void* job, Py_ssize_t share, int thread) noexcept nogil:
     cdef const Sweep* sweep = <Sweep*>job
     cdef Py_ssize_t n_strips = sweep.map.n_strips, shares = sweep.pace.threads
-    sweep.kernels.sweep(&sweep.map, n_strips * share // shares, n_strips * (share + 1) // shares)
+    sweep.strips(&sweep.map, n_strips * share // shares, n_strips * (share + 1) // shares)
 
 
 cdef int block_size(Py_ssize_t n_features) noexcept:
@@ -149,22 +160,27 @@ cdef class Stepper:
 
     `runs` is `(table, origin, run, stride)` as a topology gives it. With the name of a built-in
     `neighborhood` the table holds grid distances; with None, indices into the weights of `learn`.
+    With a `staged_metric`, rows come as a `Stager` spreads them; without, they are Euclidean.
     """
 
     cdef Sweep job
     cdef double block_began
     cdef bint block_is_typical  # it both moves and measures for a full block of rows
     cdef Arena arena
-    cdef object table, origin, strips
+    cdef object table, origin, axes, strips
 
-    def __init__(self, prototypes, runs, neighborhood, int n_threads):
+    def __init__(self, prototypes, runs, neighborhood, int n_threads, staged_metric=None):
         cdef Online* map = &self.job.map
         cdef Py_ssize_t item = prototypes.itemsize
         self.job.kernels = &kernels().online_f32 if item == 4 else &kernels().online_f64
         cdef Py_ssize_t strip = self.job.kernels.strip
         map.n_units, map.n_features = prototypes.shape
         map.n_strips = ceil_divide(map.n_units, strip)
-        map.block = block_size(map.n_features)
+        if staged_metric is None:
+            self.job.strips, map.block = self.job.kernels.sweep, block_size(map.n_features)
+        else:
+            self.job.strips, map.block = self.job.kernels.sweep_staged, 1
+            map.term = TERMS[staged_metric]
         map.kind = LOOKUP
         if neighborhood is not None:
             map.kind = <NeighborhoodKind><int>NEIGHBORHOODS.index(neighborhood)
@@ -175,6 +191,7 @@ cdef class Stepper:
         map.prototypes = self.arena.take(layer * map.n_features)
         map.slots = self.arena.take(layer * (map.block + 1))
         map.grid = self.arena.take(layer + strip * item)
+        map.axis_weights = self.arena.take(2 * (layer + strip * item))
         map.reached = <Reached*>self.arena.take(map.n_strips * sizeof(Reached))
 
         cdef unsigned char[::1] memory = <unsigned char[:layer * map.n_features]>map.prototypes
@@ -188,7 +205,7 @@ cdef class Stepper:
     cdef int set_runs(self, runs, dtype) except -1:
         cdef Online* map = &self.job.map
         table, origin, map.run, map.stride = runs
-        self.table = np.concatenate([table, np.zeros(self.job.kernels.strip)], dtype=dtype)
+        self.table = self.with_spare_strip(table, dtype)
         self.origin = np.ascontiguousarray(origin, np.intp)
         # A user's Topology subclass can supply these, and the kernels check no bounds.
         span = (map.n_units // max(map.run, 1) - 1) * map.stride
@@ -205,6 +222,29 @@ cdef class Stepper:
             )
         map.table = address(self.table)
         map.origin = <ptrdiff_t*>address(self.origin)
+        if map.kind == GAUSSIAN:
+            self.find_axes(self.table[:len(table)])
+        return 0
+
+    cdef with_spare_strip(self, values, dtype):
+        return np.concatenate([values, np.zeros(self.job.kernels.strip)], dtype=dtype)
+
+    cdef int find_axes(self, table) except -1:
+        """Set `down` and `across` if the table's distances follow from them by Pythagoras."""
+        cdef Online* map = &self.job.map
+        if (
+            min(map.run, map.n_units // map.run) < SHORTEST_AXIS
+            or map.stride < map.run
+            or len(table) % map.stride
+            or (self.origin % map.stride).max() + map.run > map.stride
+        ):
+            return 0
+        offsets = table.reshape(-1, map.stride)
+        down, across = offsets.min(axis=1), offsets.min(axis=0)
+        error = np.abs(np.hypot(down[:, None], across) - offsets)
+        if (error <= 4 * np.finfo(table.dtype).eps * offsets).all():
+            self.axes = [self.with_spare_strip(axis, table.dtype) for axis in (down, across)]
+            map.down, map.across = address(self.axes[0]), address(self.axes[1])
         return 0
 
     cdef void forget_pulls(self) noexcept nogil:
@@ -239,17 +279,18 @@ cdef class Stepper:
         const double[:, ::1] weights=None,
         weights_around=None,
     ):
-        """Take one step for each row, and return the sum of the distances to the winners.
+        """Take one step for each row, and return each winner's sum over the features.
 
         Without a built-in neighbourhood, a step's weights are its row of `weights` or the answer
-        of `weights_around(winner, sigma)`. The sum is infinite if the steps diverge.
+        of `weights_around(winner, sigma)`. Returns None if the steps diverge.
         Signals wait for the return, so the caller keeps each call short.
         """
         cdef const OnlineKernels* kernel = self.job.kernels
         cdef Online* map = &self.job.map
-        cdef Py_ssize_t step, winner, n_steps = rows.shape[0]
+        cdef Py_ssize_t step, winner = 0, n_steps = rows.shape[0]
         cdef int place = 0
-        cdef double squared, total = 0
+        found = np.empty(n_steps)
+        cdef double[::1] sums = found
         cdef const double[::1] asked
         cdef const double* step_weights = NULL
         with nogil:
@@ -257,11 +298,9 @@ cdef class Stepper:
                 for step in range(n_steps):
                     if place == 0:
                         self.begin_block(&rows[step, 0], <int>min(map.block, n_steps - step))
-                    winner = kernel.find_winner(map, place, &squared)
+                    winner = kernel.find_winner(map, place, &sums[step])
                     if winner < 0:
-                        total = INFINITY
                         break
-                    total += sqrt(squared)
                     if weights is not None:
                         step_weights = &weights[step, 0]
                     elif weights_around is not None:
@@ -272,4 +311,4 @@ cdef class Stepper:
                     place = place + 1 if place + 1 < map.block else 0
             finally:
                 self.begin_block(NULL, 0)  # makes the moves that are still waiting
-        return total
+        return None if winner < 0 else found

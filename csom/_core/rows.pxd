@@ -5,7 +5,7 @@ from cpython.buffer cimport (
     PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer,
 )
 
-from .kernels cimport Rows
+from .kernels cimport PREFETCH, Rows
 
 
 cdef inline bint is_viewable(array, Py_ssize_t features, Rows* rows) except -1:
@@ -57,3 +57,9 @@ cdef inline Py_ssize_t ceil_divide(Py_ssize_t count, Py_ssize_t size) noexcept n
 
 cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
     return ceil_divide(count, size) * size
+
+
+cdef inline void prefetch_row(const Rows* rows, Py_ssize_t row) noexcept nogil:
+    cdef Py_ssize_t line
+    for line in range(min(rows.features * (8 if rows.is_double else 4), 1024) // 64 + 1):
+        PREFETCH(row_at(rows, row) + 64 * line)

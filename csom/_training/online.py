@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csom._core.online import Stepper, gather
+from csom._core.search import UnmatchedRow
+from csom._core.staging import LINES, Stager
 from csom._training.neighborhoods import BuiltIn, Floats, Neighborhood
 
 if TYPE_CHECKING:
@@ -15,6 +19,7 @@ if TYPE_CHECKING:
 
 Reals = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
+Fill = Callable[[Floats, Floats, float, Reals], bool]  # (centre, gain, limit, out) -> all within
 
 # A chunk of steps is one call into the core: brief enough for Ctrl-C, small enough for the cache.
 CHUNK_WORK = 2**28
@@ -32,37 +37,38 @@ DIVERGED = (
 )
 
 
+def _magnification(peak: Floats, factor: float) -> Floats:
+    """Return the power of two that takes `peak` to its place, short of making `factor` overflow."""
+    return np.ldexp(1.0, np.minimum(PEAK_EXPONENT - np.frexp(peak)[1], 1000 - np.frexp(factor)[1]))
+
+
 class Frame:
     """The coordinates that steps are taken in: ``(x - centre) * gain``.
 
     Only columns far from zero are centred, since that is where float32 needs it. In the others
-    zero stays exact, so that non-negative rows give non-negative prototypes.
+    zero stays exact, so that non-negative rows give non-negative prototypes. A column whose factor
+    is zero is never compared with the others, so it gets a gain of its own.
     """
 
-    def __init__(self, codebook: Floats, rows: Reals, factors: Floats) -> None:
-        low, high = codebook.min(axis=0), codebook.max(axis=0)
-        low, high = np.minimum(low, rows.min(axis=0)), np.maximum(high, rows.max(axis=0))
+    def __init__(self, codebook: Floats, rows: Reals, factors: Floats, may_centre: bool) -> None:
+        low = np.fmin(codebook.min(axis=0), np.fmin.reduce(rows))  # these pass over gaps
+        high = np.fmax(codebook.max(axis=0), np.fmax.reduce(rows))
         nearest_zero = np.clip(0, low, high)
         is_far = np.abs(nearest_zero) > np.maximum(-low, high) / 2
-        self.centre = np.where(is_far, nearest_zero, 0)
+        self.centre = np.where(is_far & may_centre, nearest_zero, 0)
 
+        reach = np.maximum(high - self.centre, self.centre - low)
         with np.errstate(over="ignore"):
-            peak = (np.maximum(high - self.centre, self.centre - low) * factors).max()
+            peak = (reach * factors).max()
         if not np.isfinite(peak):
             raise ValueError(
                 "The scaled rows or prototypes overflow. Divide the data by a constant."
             )
-        # The upper bound keeps the gain itself finite.
-        exponent = min(PEAK_EXPONENT - np.frexp(peak)[1], 1000 - np.frexp(factors.max())[1], 1000)
-        self.magnification = 2.0 ** int(exponent)
-        self.gain = factors * self.magnification
+        self.magnification = float(_magnification(peak, max(factors.max(), 0.5)))
+        self.gain = np.where(factors > 0, factors * self.magnification, _magnification(reach, 1))
 
     def enter(self, values: Floats, dtype: type[np.floating[Any]]) -> Reals:
         return ((values - self.centre) * self.gain).astype(dtype, copy=False)
-
-    def gather(self, rows: Reals, order: Indices, out: Reals) -> bool:
-        """Enter ``rows[order]`` into ``out``, and return whether they fit the frame."""
-        return gather(rows, order, self.centre, self.gain, PEAK_LIMIT, out)
 
     def leave(self, values: Reals) -> Floats:
         return values / self.gain + self.centre
@@ -129,13 +135,24 @@ class OnlineLearner:
     codebook : ndarray of shape (n_units, n_features)
         The prototypes to start from, in the user's units.
     factors : ndarray of shape (n_features,) or None
-        What each difference is multiplied by in a distance; all positive.
+        What each difference is multiplied by in a distance. A column with 0 is learnt, but has no
+        say in which unit wins.
     topology : Topology
     neighborhood : Neighborhood
     float32 : bool
         Whether to take the steps in float32, which is about twice as fast.
     n_threads : int
         0 for the default.
+    metric : {"euclidean", "cosine", "manhattan"}
+        What chooses the winner. Under cosine, steps go towards each row's direction.
+    masked : bool
+        Whether NaN is a gap, which is left out of the distance and of the move.
+
+    Attributes
+    ----------
+    weight_seen : float
+        The total weight of the steps so far. Rows with nothing observed, and zero rows under
+        cosine, are skipped and do not count.
     """
 
     def __init__(
@@ -146,12 +163,19 @@ class OnlineLearner:
         neighborhood: Neighborhood,
         float32: bool,
         n_threads: int,
+        metric: str = "euclidean",
+        masked: bool = False,
     ) -> None:
         self._start = np.array(codebook, dtype=np.float64)
         n_units, n_features = self._start.shape
-        self._factors = np.ones(n_features) if factors is None else factors
-        if not (self._factors > 0).all():
-            raise ValueError("Online training needs a positive factor for every feature.")
+        self._factors = np.ones(n_features) if factors is None else np.array(factors, np.float64)
+        if not ((self._factors >= 0).all() and self._factors.any()):
+            raise ValueError("Online training needs factors of zero or more, and one above zero.")
+        self._metric = metric
+        is_plain = metric == "euclidean" and not masked and self._factors.all()
+        self._stager = None if is_plain else Stager(self._factors, metric, masked)
+        self._masked = masked
+        self.weight_seen = 0.0
         # The core counts units in its floating type.
         self._dtype = np.float32 if float32 and n_units <= 2**24 else np.float64
         self._n_threads = n_threads
@@ -161,11 +185,22 @@ class OnlineLearner:
         self._stepper: Stepper
 
         by_work = CHUNK_WORK // (n_units * (n_features + 8))
-        by_size = CHUNK_VALUES // max(n_features, len(self._weighing.distinct), 8)
+        self._row_width = n_features * (1 if is_plain else LINES)
+        by_size = CHUNK_VALUES // max(self._row_width, len(self._weighing.distinct), 8)
         self._chunk = max(min(by_work, by_size) // CHUNK_MULTIPLE, 1) * CHUNK_MULTIPLE
 
-    def learn(self, rows: Reals, order: Indices, rates: Floats, sigmas: Floats) -> float:
-        """Step on ``rows[order]``, and return the sum of the distances to the winners."""
+    def learn(
+        self,
+        rows: Reals,
+        order: Indices,
+        rates: Floats,
+        sigmas: Floats,
+        weights: Floats | None = None,
+    ) -> float:
+        """Step on ``rows[order]``, and return the sum of the distances to the winners.
+
+        `weights`, one for each step, count only in that sum and in `weight_seen`.
+        """
         order = np.ascontiguousarray(order, dtype=np.intp)
         rates, sigmas = (np.ascontiguousarray(each, dtype=np.float64) for each in (rates, sigmas))
         if rows.shape[1] != self._start.shape[1] or not order.shape == rates.shape == sigmas.shape:
@@ -175,13 +210,14 @@ class OnlineLearner:
 
         total = 0.0
         for first in range(0, len(order), self._chunk):
-            steps = slice(first, first + self._chunk)
-            framed, frame = self._framed(rows, order[steps])
-            weights = self._weighing.for_steps(sigmas[steps])
-            distances = self._stepper.learn(framed, rates[steps], sigmas[steps], **weights)
-            if not np.isfinite(distances):
-                raise ValueError(DIVERGED)
-            total += distances / frame.magnification
+            part = slice(first, first + self._chunk)
+            taken, distances = self._take_steps(rows, order[part], rates[part], sigmas[part])
+            if weights is None:
+                self.weight_seen += len(distances)
+            else:
+                self.weight_seen += float(weights[part][taken].sum())
+                distances *= weights[part][taken]
+            total += float(distances.sum())
         return total
 
     def codebook(self) -> Floats:
@@ -194,30 +230,68 @@ class OnlineLearner:
         unmoved = prototypes == self._frame.enter(self._start, self._dtype)
         return np.where(unmoved, self._start, self._frame.leave(prototypes))
 
-    def _framed(self, rows: Reals, order: Indices) -> tuple[Reals, Frame]:
-        """Return ``rows[order]`` in the frame, which is first replaced if they do not fit it."""
-        framed = np.empty((len(order), rows.shape[1]), self._dtype)
+    def _take_steps(
+        self, rows: Reals, order: Indices, rates: Floats, sigmas: Floats
+    ) -> tuple[Indices | slice, Floats]:
+        """Return which steps of a chunk were taken, and their distances."""
+        stager = self._stager
+        if stager is None:
+            framed, frame = self._framed(
+                len(order), partial(gather, rows, order), lambda: self._finite(rows, order)
+            )
+            return slice(None), np.sqrt(self._step(framed, rates, sigmas)) / frame.magnification
+
+        try:
+            taken, destinations, stretches = stager.destinations(rows, order)
+        except UnmatchedRow as error:
+            self._reject(rows, error.row)
+        if not taken.size:
+            return taken, np.empty(0)
+        framed, frame = self._framed(
+            len(taken), partial(stager.spread, destinations, stretches), lambda: destinations
+        )
+        sums = self._step(framed, rates[taken], sigmas[taken])
+        return taken, stager.distances(sums, stretches, frame.magnification)
+
+    def _step(self, framed: Reals, rates: Floats, sigmas: Floats) -> Floats:
+        sums = self._stepper.learn(framed, rates, sigmas, **self._weighing.for_steps(sigmas))
+        if sums is None:
+            raise ValueError(DIVERGED)
+        return sums
+
+    def _framed(self, n_steps: int, fill: Fill, values: Callable[[], Reals]) -> tuple[Reals, Frame]:
+        """Return what `fill` writes in the frame, first fitted to `values()` if they leave it."""
+        framed = np.empty((n_steps, self._row_width), self._dtype)
         frame = self._frame
-        if frame is None or not frame.gather(rows, order, framed):
-            frame = self._reframe(rows, order)
-            frame.gather(rows, order, framed)
+        if frame is None or not fill(frame.centre, frame.gain, PEAK_LIMIT, framed):
+            frame = self._reframe(values())
+            fill(frame.centre, frame.gain, PEAK_LIMIT, framed)
         return framed, frame
 
-    def _reframe(self, rows: Reals, order: Indices) -> Frame:
-        sample = rows[order]
-        if not np.isfinite(sample).all():
-            place, column = np.argwhere(~np.isfinite(sample))[0]
-            raise ValueError(
-                f"Row {order[place]}, column {column} is {sample[place, column]}. "
-                "Online training needs finite values: drop or fill it."
-            )
+    def _reframe(self, values: Reals) -> Frame:
         start = self.codebook()
-        frame = Frame(start, sample, self._factors)
+        frame = Frame(start, values, self._factors, may_centre=self._metric != "cosine")
         self._stepper = Stepper(
             frame.enter(start, self._dtype),
             self._weighing.runs,
             self._weighing.built_in,
             self._n_threads,
+            self._metric if self._stager else None,
         )
         self._start, self._frame = start, frame
         return frame
+
+    def _finite(self, rows: Reals, order: Indices) -> Reals:
+        chosen = rows[order]
+        if not np.isfinite(chosen).all():
+            self._reject(rows, order[np.isfinite(chosen).all(axis=1).argmin()])
+        return chosen
+
+    def _reject(self, rows: Reals, row: int) -> NoReturn:
+        columns = np.flatnonzero(np.isinf(rows[row]) if self._masked else ~np.isfinite(rows[row]))
+        if not columns.size:
+            raise ValueError(f"The length of row {row} overflows. Rescale the data.") from None
+        raise ValueError(
+            f"Row {row}, column {columns[0]} is {rows[row, columns[0]]}. "
+            "Online training needs finite values: drop or fill it."
+        ) from None

@@ -43,6 +43,7 @@ TOPOLOGIES = {
     **{name: grid((4, 19), name) for name in ("toroidal", "toroidal-hexagonal")},
     **{name: grid((1, 42), name) for name in ("chain", "ring", "spherical")},
     "whole-strips": grid((3, 64), "hexagonal"),
+    "whole-strips-square": grid((5, 64)),
     "function": grid((11, 7), grids.manhattan),
     "scattered": Scattered(),
     "without-table": WithoutTable(),
@@ -60,9 +61,10 @@ def textbook(codebook, topology, rows, rates, sigmas, neighborhood="gaussian", f
     return codebook, total
 
 
-def learner(codebook, topology, neighborhood="gaussian", factors=None, float32=False, n_threads=0):
+def learner(codebook, topology, neighborhood="gaussian", factors=None, **options):
     neighborhood = neighborhoods.resolve(neighborhood)
-    return OnlineLearner(codebook, factors, topology, neighborhood, float32, n_threads)
+    options = {"float32": False, "n_threads": 0} | options
+    return OnlineLearner(codebook, factors, topology, neighborhood, **options)
 
 
 def learnt(codebook, topology, rows, rates, sigmas, **options):

@@ -18,6 +18,11 @@ INLINE real *V(_slot)(const Online *map, ptrdiff_t strip, ptrdiff_t step) {
     return (real *)map->slots + (strip * (map->block + 1) + step) * STRIP;
 }
 
+INLINE void V(_clear_excess)(const Online *map, ptrdiff_t strip) {
+    V(_store)(V(_slot)(map, strip, map->block), V(_set)(0));
+    V(_store)(V(_slot)(map, strip, map->block) + LANES, V(_set)(0));
+}
+
 INLINE vector V(_towards)(vector from, vector to, vector share) {
     return V(_fma)(share, V(_sub)(to, from), from);
 }
@@ -92,8 +97,7 @@ INLINE void V(_sweep_strips)(const Online *map, ptrdiff_t first, ptrdiff_t end, 
             for (; 4 * tile <= REGISTERS && i + tile <= n_rows; i += tile)
                 V(_measure_tile)(w, rows + i * d, d, slots + i * STRIP, tile);
         }
-        V(_store)(slots + map->block * STRIP, V(_set)(0));
-        V(_store)(slots + map->block * STRIP + LANES, V(_set)(0));
+        V(_clear_excess)(map, strip);
     }
 }
 
@@ -164,73 +168,4 @@ static ptrdiff_t V(_find_winner)(const Online *shared, int step, double *winning
     const ptrdiff_t winner = ties ? strip * STRIP + lowest_bit(ties) : -1;
     *winning = least > 0 ? least : 0;
     return winner < map.n_units ? winner : -1;
-}
-
-/* Fills `grid` with each unit's entry of the table, or with the weight that the entry names. */
-INLINE void V(_fill_grid)(const Online *map, const real *entries, const double *weights) {
-    const ptrdiff_t run = map->run;
-    real *grid = map->grid, *end = grid + map->n_units;
-
-    if (map->kind == LOOKUP) {
-        for (; grid < end; grid += run, entries += map->stride)
-            for (ptrdiff_t i = 0; i < run; i++) grid[i] = (real)weights[(ptrdiff_t)entries[i]];
-    } else {
-        /* Whole strips are copied; the next run overwrites what spills past this one. */
-        for (; grid < end; grid += run, entries += map->stride) {
-            ptrdiff_t i = 0;
-            do {
-                V(_store)(grid + i, V(_load)(entries + i));
-                V(_store)(grid + i + LANES, V(_load)(entries + i + LANES));
-            } while ((i += STRIP) < run);
-        }
-    }
-    V(_store)(end, V(_set)(end[-1]));
-    V(_store)(end + LANES, V(_set)(end[-1]));
-}
-
-INLINE int V(_reaches)(NeighborhoodKind kind, V(_width) width, vector low, vector high) {
-    vector least = V(_min)(low, high);
-    if (kind != LOOKUP) return V(_at_most)(least, width.reach) != 0;
-    vector magnitude = V(_max)(V(_max)(low, high), V(_sub)(V(_set)(0), least));
-    return V(_at_most)(V(_set)((real)1e-8), magnitude) != 0;
-}
-
-INLINE void V(_pull_strips)(const Online *map, int step, ptrdiff_t winner, vector rate,
-                            double sigma, const double *weights, NeighborhoodKind kind) {
-    const V(_width) width = V(_width_of)(kind, sigma);
-    const real *source = (const real *)map->table + map->origin[winner];
-    ptrdiff_t run = map->run, place = 0;
-
-    /* The table is read where it lies, unless strips straddle its runs. */
-    if (kind == LOOKUP || run % STRIP) {
-        V(_fill_grid)(map, source, weights);
-        source = map->grid;
-        run = map->n_strips * STRIP;
-    }
-    for (ptrdiff_t strip = 0; strip < map->n_strips; strip++, place += STRIP) {
-        if (place == run) source += map->stride, place = 0;
-        const vector entries[2] = {V(_load)(source + place), V(_load)(source + place + LANES)};
-        if (!V(_reaches)(kind, width, entries[0], entries[1])) continue;
-
-        Reached *reached = map->reached + strip;
-        real *pulls = V(_slot)(map, strip, reached->count);
-        reached->steps[reached->count++] = (uint8_t)step;
-        UNROLL for (int half = 0; half < 2; half++) {
-            real *excess = V(_slot)(map, strip, map->block) + half * LANES;
-            vector squared = V(_load)(V(_slot)(map, strip, step) + half * LANES);
-            vector a = V(_weight)(kind, width, entries[half], rate);
-            vector carried = V(_fma)(a, squared, V(_load)(excess));
-            V(_store)(excess, V(_fnma)(a, carried, carried));
-            V(_store)(pulls + half * LANES, a);
-        }
-    }
-}
-
-static void V(_pull)(const Online *shared, int step, ptrdiff_t winner, double rate, double sigma,
-                     const double *weights) {
-    const Online map = *shared;
-    const vector rates = V(_set)((real)rate);
-    /* The default gets a loop of its own, free of the choice between formulas. */
-    if (map.kind == GAUSSIAN) V(_pull_strips)(&map, step, winner, rates, sigma, weights, GAUSSIAN);
-    else V(_pull_strips)(&map, step, winner, rates, sigma, weights, map.kind);
 }

@@ -1,5 +1,7 @@
 /* Instantiates the online kernels for float32 and for float64. */
 
+#include <float.h>
+
 #ifdef CSOM_X86
 #include <xmmintrin.h>
 /* A prototype drawn towards zero decays into denormals, which many x86 CPUs take a hundred times
@@ -18,13 +20,15 @@ INLINE void restore_denormals(unsigned mode) { (void)mode; }
 #define STRIP (2 * LANES)
 #define vector V(v)
 #define ONLINE_KERNELS(T, lanes) \
-    {2 * lanes, T##_sweep, T##_find_winner, T##_pull, T##_weigh}
+    {2 * lanes, T##_sweep, T##_sweep_staged, T##_find_winner, T##_pull, T##_weigh}
 
 #define real float
 #define V(name) f32##name
 #define LANES F32_LANES
 #include "online_neighborhoods.h"
 #include "online.h"
+#include "online_metrics.h"
+#include "online_pulls.h"
 #undef real
 #undef V
 #undef LANES
@@ -34,6 +38,8 @@ INLINE void restore_denormals(unsigned mode) { (void)mode; }
 #define LANES F64_LANES
 #include "online_neighborhoods.h"
 #include "online.h"
+#include "online_metrics.h"
+#include "online_pulls.h"
 #undef real
 #undef V
 #undef LANES

@@ -9,6 +9,18 @@
 
 typedef enum { GAUSSIAN, BUBBLE, CUT_GAUSSIAN, EPANECHNIKOV, TRIANGLE, LOOKUP } NeighborhoodKind;
 
+/* What a staged sweep sums over the features. */
+typedef enum { SQUARED_DIFFERENCE, ABSOLUTE_DIFFERENCE, DIRECTION_DIFFERENCE } Term;
+
+/* A staged row is these lines, each with a value per feature. */
+typedef enum {
+    DESTINATION, /* where the step pulls to; 0 at a gap */
+    OBSERVED,    /* 1, or 0 at a gap */
+    PROBE,       /* what is compared, for directions of length 1; 0 if not counted */
+    COUNTED,     /* 1, or 0 at a gap and where the factor is 0 */
+    STAGED_LINES
+} StagedLine;
+
 /* The steps of the current block that reach one strip of units. */
 typedef struct {
     uint8_t count, steps[MAX_BLOCK];
@@ -33,6 +45,12 @@ typedef struct {
     ptrdiff_t run, stride;
     NeighborhoodKind kind; /* entries are grid distances, or for LOOKUP indices of weights */
 
+    /* NULL, unless the neighbourhood is Gaussian and table[i * stride + j]^2 is
+     * down[i]^2 + across[j]^2. A strip of spare values follows each. */
+    const void *down, *across;
+    void *axis_weights; /* (2, strips + 1, strip) scratch for the weights along those two */
+
+    Term term;
     const void *earlier_rows, *rows; /* (block, features): the last block and this one */
     int n_rows;
 } Online;
@@ -41,7 +59,9 @@ typedef struct {
     int strip; /* units in a strip */
     /* Applies the last block's pulls to strips [first, end) and measures them against `rows`. */
     void (*sweep)(const Online *map, ptrdiff_t first, ptrdiff_t end);
-    /* Returns the winner of a step and its squared distance; -1 if that is not finite. */
+    /* The same for blocks of one staged row. */
+    void (*sweep_staged)(const Online *map, ptrdiff_t first, ptrdiff_t end);
+    /* Returns the winner of a step and its sum over the features; -1 if that is not finite. */
     ptrdiff_t (*find_winner)(const Online *map, int step, double *squared);
     /* Records how far the step moves each unit. Only LOOKUP reads `weights`. */
     void (*pull)(const Online *map, int step, ptrdiff_t winner, double rate, double sigma,

@@ -26,6 +26,7 @@ INLINE __m256i first_words(int n) {
     INLINE T##v T##_add(T##v a, T##v b) { return _mm256_add_##s(a, b); } \
     INLINE T##v T##_sub(T##v a, T##v b) { return _mm256_sub_##s(a, b); } \
     INLINE T##v T##_mul(T##v a, T##v b) { return _mm256_mul_##s(a, b); } \
+    INLINE T##v T##_div(T##v a, T##v b) { return _mm256_div_##s(a, b); } \
     INLINE T##v T##_fma(T##v a, T##v b, T##v c) { return _mm256_fmadd_##s(a, b, c); } \
     INLINE T##v T##_fnma(T##v a, T##v b, T##v c) { return _mm256_fnmadd_##s(a, b, c); } \
     INLINE T##v T##_min(T##v a, T##v b) { return _mm256_min_##s(a, b); } \

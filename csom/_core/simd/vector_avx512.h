@@ -21,6 +21,7 @@ typedef __m512d f64v;
     INLINE T##v T##_add(T##v a, T##v b) { return _mm512_add_##s(a, b); } \
     INLINE T##v T##_sub(T##v a, T##v b) { return _mm512_sub_##s(a, b); } \
     INLINE T##v T##_mul(T##v a, T##v b) { return _mm512_mul_##s(a, b); } \
+    INLINE T##v T##_div(T##v a, T##v b) { return _mm512_div_##s(a, b); } \
     INLINE T##v T##_fma(T##v a, T##v b, T##v c) { return _mm512_fmadd_##s(a, b, c); } \
     INLINE T##v T##_fnma(T##v a, T##v b, T##v c) { return _mm512_fnmadd_##s(a, b, c); } \
     INLINE T##v T##_min(T##v a, T##v b) { return _mm512_min_##s(a, b); } \

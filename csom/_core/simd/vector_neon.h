@@ -25,6 +25,7 @@ typedef float64x2_t f64v;
     INLINE T##v T##_add(T##v a, T##v b) { return vaddq_##T(a, b); } \
     INLINE T##v T##_sub(T##v a, T##v b) { return vsubq_##T(a, b); } \
     INLINE T##v T##_mul(T##v a, T##v b) { return vmulq_##T(a, b); } \
+    INLINE T##v T##_div(T##v a, T##v b) { return vdivq_##T(a, b); } \
     INLINE T##v T##_fma(T##v a, T##v b, T##v c) { return vfmaq_##T(c, a, b); } \
     INLINE T##v T##_fnma(T##v a, T##v b, T##v c) { return vfmsq_##T(c, a, b); } \
     INLINE T##v T##_min(T##v a, T##v b) { return vminq_##T(a, b); } \

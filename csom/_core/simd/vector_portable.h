@@ -30,6 +30,7 @@ typedef struct { double lane[F64_LANES]; } f64v;
     INLINE T##v T##_add(T##v a, T##v b) { LANEWISE(T, lanes, A + B) } \
     INLINE T##v T##_sub(T##v a, T##v b) { LANEWISE(T, lanes, A - B) } \
     INLINE T##v T##_mul(T##v a, T##v b) { LANEWISE(T, lanes, A * B) } \
+    INLINE T##v T##_div(T##v a, T##v b) { LANEWISE(T, lanes, A / B) } \
     INLINE T##v T##_fma(T##v a, T##v b, T##v c) { LANEWISE(T, lanes, A * B + c.lane[i]) } \
     INLINE T##v T##_fnma(T##v a, T##v b, T##v c) { LANEWISE(T, lanes, c.lane[i] - A * B) } \
     INLINE T##v T##_min(T##v a, T##v b) { LANEWISE(T, lanes, A < B ? A : B) } \
