@@ -80,6 +80,13 @@ class Drift:
         return float(np.abs(self.unit_changes).sum() / 2)
 
     @property
+    def hits_change_by_chance(self) -> float:
+        """About what `hits_change` would be with no drift; small samples make it large."""
+        shares, sizes = self.hits.sum(axis=0) / self.hits.sum(), self.hits.sum(axis=1)
+        deviations = np.sqrt(shares * (1 - shares) * (1 / sizes).sum())
+        return float(np.minimum(deviations.sum() / np.sqrt(2 * np.pi), 1))
+
+    @property
     def error_change(self) -> float:
         """The relative change of the quantization error: 0.1 is a rise of 10%."""
         old, new = self.errors.tolist()
@@ -157,8 +164,8 @@ class Drift:
         return (
             f"{'Drift' if self else 'No drift'} from {n_old:,} reference rows to {n_new:,} new "
             f"ones (p = {self.p_value:.2g}, alpha = {self.alpha:g})\n"
-            f"  hits      {self.hits_change:.1%} of rows placed differently "
-            f"(p = {self.hits_p_value:.2g})\n"
+            f"  hits      {self.hits_change:.1%} of rows placed differently, "
+            f"{self.hits_change_by_chance:.1%} by chance (p = {self.hits_p_value:.2g})\n"
             f"  error     {old:.4g} -> {new:.4g}, {self.error_change:+.1%} "
             f"(p = {self.error_p_value:.2g})\n"
             f"  features  {_listed(features)}\n"

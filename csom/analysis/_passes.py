@@ -110,7 +110,7 @@ class Tally:
 
 
 class Links:
-    """The distinct pairs of units that are some row's best and a runner-up."""
+    """The distinct pairs of units that are some row's best and second best."""
 
     def __init__(self, n_units: int) -> None:
         self._n_units = n_units
@@ -119,7 +119,7 @@ class Links:
     def add(self, batch: Batch) -> None:
         """Note the pairs of these rows."""
         units = batch.units[batch.is_placed].astype(np.int64, copy=False)
-        self._codes = np.union1d(self._codes, units[:, :1] * self._n_units + units[:, 1:])
+        self._codes = np.union1d(self._codes, units[:, :1] * self._n_units + units[:, 1:2])
 
     @property
     def pairs(self) -> Units:

@@ -1,0 +1,63 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import csom
+from csom.analysis import _passes
+
+
+@pytest.fixture
+def rows(rng, monkeypatch):
+    """A map, its rows, and their matches as a frame; passes take many batches."""
+    monkeypatch.setattr(_passes, "CONVERTED_VALUES", 100)
+    X = rng.random((120, 2))
+    som = csom.SOM((8, 9), "hexagonal", scale="range").fit(X)
+    units, distances = som.match(X)
+    table = pd.DataFrame({"unit": units[:, 0], "error": distances[:, 0], "x0": X[:, 0]})
+    return som, X, table.assign(label=rng.choice(np.array(["a", "b", None]), 120))
+
+
+def test_unit_summary_equals_a_group_by(rows):
+    som, X, table = rows
+    summary, groups = csom.unit_summary(som, X, table.label), table.groupby("unit")
+    expected = groups[["error", "x0"]].mean().reindex(range(72))
+    np.testing.assert_allclose(summary[["error", "x0"]], expected)
+    assert (summary.hits == som.hits(X)).all()
+    votes = pd.crosstab(table.unit, table.label)
+    assert summary.label.dropna().to_dict() == votes.idxmax(axis=1).to_dict()
+    np.testing.assert_allclose(summary.purity.dropna(), votes.max(axis=1) / votes.sum(axis=1))
+
+
+def test_group_summary_equals_a_group_by(rows):
+    som, X, table = rows
+    summary, groups = csom.group_summary(som, X, table.label), table.groupby("label")
+    assert summary.group.tolist() == ["a", "b"]
+    np.testing.assert_allclose(summary[["error", "x0"]], groups[["error", "x0"]].mean())
+    assert summary.rows.tolist() == groups.size().tolist()
+    assert summary.units.tolist() == groups.unit.nunique().tolist()
+
+
+def test_clusters_serve_as_groups_of_their_own_map_only(rows):
+    som, X, _ = rows
+    clusters = csom.cluster(som, X, 3)
+    expected = csom.group_summary(som, X, clusters.predict(X))
+    pd.testing.assert_frame_equal(csom.group_summary(som, X, clusters), expected)
+    with pytest.raises(ValueError, match="another map"):
+        csom.group_summary(csom.SOM().fit(X), X, clusters)
+
+
+@pytest.mark.parametrize("n_labels", [119, 121])
+def test_labels_must_match_the_rows(rows, n_labels):
+    with pytest.raises(ValueError, match=f"120 rows, but groups has {n_labels}"):
+        csom.group_summary(*rows[:2], np.zeros(n_labels))
+
+
+def test_the_reservoir_is_bounded_ordered_and_even():
+    sample = _passes.Reservoir(1000)
+    for part in np.split(np.arange(100_000), 200):
+        sample.add(part, -part)
+    kept, negated = sample.columns()
+    assert len(kept) == 1000
+    assert (np.diff(kept) > 0).all()
+    assert (kept == -negated).all()
+    assert np.bincount(kept // 25_000).min() > 200
