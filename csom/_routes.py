@@ -64,13 +64,15 @@ class Router:
     between threads only builds one twice.
     """
 
-    def __init__(self, prototypes: Prototypes, prune: bool, can_index: bool) -> None:
+    def __init__(self, prototypes: Prototypes, prune: bool, metric: str, masked: bool) -> None:
         self.prototypes, self.prune = prototypes, prune
         self.costs = Costs(prototypes)
         self.is_small = self.costs.direct_row < 2 * CALL_COST
         self.route: Route | None = None
         self.axes: Axes | None = None
-        self.is_settled = not can_index
+        self.gap_index: Index | None = None
+        self.wants_gap_index = masked and metric == "euclidean"
+        self.is_settled = metric == "manhattan"  # which has no dot product to index
         self.spent = 0.0
 
     def match(
@@ -87,7 +89,11 @@ class Router:
         route = self.route
         is_few = route and len(rows) * costs.direct_row < CALL_COST + costs.packet * route.row_cost
         index = route.index if route and (route.axes is not None or not is_few) else None
-        n, scored, measured = match(self.prototypes, index, rows, k, units, distances, n_threads)
+        if self.wants_gap_index and index and len(rows) >= ROWS_TO_JUDGE_A_ROUTE:
+            self.gap_index, self.wants_gap_index = Index(self.prototypes, gaps=True), False
+        n, scored, measured = match(
+            self.prototypes, index, rows, k, units, distances, n_threads, self.gap_index
+        )
         if n >= ROWS_TO_JUDGE_A_ROUTE and k == 1 and route and (rank := route.index.rank):
             # Rows unlike those that the axes were chosen for call for a new choice.
             self.is_settled = costs.row(rank, scored / n, measured / n) < 3 * route.row_cost

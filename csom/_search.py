@@ -43,7 +43,7 @@ class Search:
     ) -> None:
         self._options = factors, prune, metric, masked
         self._prototypes = Prototypes(codebook, factors, metric, masked)
-        self._router = Router(self._prototypes, prune, can_index=metric != "manhattan")
+        self._router = Router(self._prototypes, prune, metric, masked)
         self._reads_sparse = metric != "manhattan" and not masked
         self._sparse_index: SparseIndex | None = None
 

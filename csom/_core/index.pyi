@@ -10,6 +10,7 @@ class Index:
         axes: NDArray[np.float64] | None = None,
         coordinates: NDArray[np.float64] | None = None,
         balls: bool = False,
+        gaps: bool = False,
     ) -> None: ...
     @property
     def prototypes(self) -> Prototypes: ...

@@ -18,6 +18,10 @@ projection sqrt(rank) times the longest chain of additions in Py.
 The score is also at least |z - q|^2 - |z|^2 - 3m |v|^2. So no unit in a ball of radius R round c
 scores under a limit L if |z - c| > R + sqrt(L + |z|^2). Both terms are widened by a few sqrt(m)
 of the norms, for that 3m and for the rounding of |z - c|.
+
+For rows with gaps, where o is 1 for an observed value and y is 0 for the others,
+g = o.v^2 - 2 y.v. So z = (y, o, sqrt(m) |y|), q = (v, -v^2 / 2, sqrt(m) |v|) and the score
+-m |v|^2 - 2 z.q have the same slack.
 """
 
 from libc.math cimport INFINITY, sqrt
@@ -38,10 +42,12 @@ cdef class Index:
 
     `axes` are orthonormal or zero rows, a multiple of the prototypes' `group` in number, and
     `coordinates` are the centred prototypes along them. With `balls`, units that lie together
-    are stored together, inside a ball.
+    are stored together, inside a ball. An index for `gaps` has neither.
     """
 
-    def __init__(self, Prototypes prototypes not None, axes=None, coordinates=None, balls=False):
+    def __init__(
+        self, Prototypes prototypes not None, axes=None, coordinates=None, balls=False, gaps=False
+    ):
         cdef const Codebook* codebook = &prototypes.codebook
         cdef Layout* layout = &self.layout
         cdef Py_ssize_t position, n_units = codebook.n_units
@@ -49,6 +55,7 @@ cdef class Index:
         cdef Arena scratch = Arena()
         self.prototypes = prototypes
         self.arena = Arena()
+        layout.embedding.has_gaps = gaps
         self.choose_embedding(axes)
 
         cdef float* norms = <float*>scratch.take(n_units * sizeof(float))
@@ -93,7 +100,7 @@ cdef class Index:
         if rank % group:
             raise ValueError(f"The number of axes must be a multiple of {group}.")
         embedding.rank = rank
-        embedding.dims = rank + 2 if rank else d + 1
+        embedding.dims = rank + 2 if rank else 2 * d + 1 if embedding.has_gaps else d + 1
         embedding.margin = ROUNDOFF * (
             embedding.dims + 16 + sqrt(rank) * (min(d, SLAB) + d // SLAB + 12)
         )
@@ -129,6 +136,9 @@ cdef class Index:
                     point[rank] = <float>sqrt(max(rest, 0) + AXES_ERROR * norm)
                 else:
                     memcpy(point, table_row(codebook, unit), d * sizeof(float))
+                if embedding.has_gaps:
+                    for j in range(d):
+                        point[d + j] = -0.5 * point[j] * point[j]
                 point[embedding.dims - 1] = <float>sqrt(embedding.margin * norm)
                 norms[unit] = <float>norm
         return 0
@@ -151,13 +161,14 @@ cdef class Index:
         cdef int unit, group = self.prototypes.codebook.kernels.group
         cdef Py_ssize_t position, dims = panel.dims
         cdef double margin = layout.embedding.margin
+        cdef double share_of_norm = 0 if layout.embedding.has_gaps else 1
         cdef double far_rows = DEFINITION_ERROR * MAX_NORM / sqrt(margin)
         cdef const float* point
         cdef float* slack
         for position in range(self.prototypes.codebook.n_units):
             unit = layout.unit_at[position]
             point = points + unit * layout.padded
-            place(panel, group, position, point, (1 - margin) * norms[unit])
+            place(panel, group, position, point, (share_of_norm - margin) * norms[unit])
             # The group's greatest slack, as multiples of 1 and of the last two coordinates of z.
             slack = panel.groups + (position // group + 1) * panel.stride - 3
             if position % group == 0:

@@ -75,6 +75,7 @@ cdef extern from "simd/kernels.h" nogil:
         float* axes
         Py_ssize_t rank, dims
         float margin
+        bint has_gaps
 
     ctypedef struct Packet:
         float* z

@@ -8,4 +8,4 @@ cdef struct Effort:
     Py_ssize_t scored      # row-unit and row-ball scores
     Py_ssize_t measured    # direct float32 distances
 
-cdef Effort match_packets(Query* query, Index index, int n_threads) except *
+cdef Effort match_packets(Query* query, Index index, Index gap_index, int n_threads) except *

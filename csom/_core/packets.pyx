@@ -37,9 +37,10 @@ cdef struct Job:
     const Layout* layout
     Py_ssize_t chunk
     Worker** workers
+    Job* for_gaps                 # the same job on the index for rows with gaps, or NULL
 
 
-cdef Effort match_packets(Query* query, Index index, int n_threads) except *:
+cdef Effort match_packets(Query* query, Index index, Index gap_index, int n_threads) except *:
     cdef const Layout* layout = &index.layout
     cdef const Kernels* kernels = query.codebook.kernels
     cdef Py_ssize_t n = query.rows.count, d = query.rows.features
@@ -56,9 +57,10 @@ cdef Effort match_packets(Query* query, Index index, int n_threads) except *:
     chunk = round_up(ceil_divide(n, n_chunks), kernels.packet)
 
     cdef Arena arena = Arena()
-    cdef Job job = Job(query, kernels, layout, chunk, <Worker**>arena.take(team * sizeof(Worker*)))
-    for thread in range(team):
-        job.workers[thread] = new_worker(&job, arena)
+    cdef Job gap_job, job = new_job(query, layout, chunk, team, arena)
+    if gap_index is not None:
+        gap_job = new_job(query, &gap_index.layout, chunk, team, arena)
+        job.for_gaps = &gap_job
     run_tasks(match_chunk, &job, ceil_divide(n, chunk), team)
 
     cdef Effort effort = Effort(0, 0, 0)
@@ -67,6 +69,16 @@ cdef Effort match_packets(Query* query, Index index, int n_threads) except *:
         effort.scored += job.workers[thread].effort.scored
         effort.measured += job.workers[thread].lanes.measured
     return effort
+
+
+cdef Job new_job(
+    Query* query, const Layout* layout, Py_ssize_t chunk, int team, Arena arena
+) except *:
+    cdef Worker** workers = <Worker**>arena.take(team * sizeof(Worker*))
+    cdef Job job = Job(query, query.codebook.kernels, layout, chunk, workers, NULL)
+    for thread in range(team):
+        workers[thread] = new_worker(&job, arena)
+    return job
 
 
 cdef Worker* new_worker(const Job* job, Arena arena) except NULL:
@@ -105,11 +117,11 @@ cdef void match_chunk(void* shared, Py_ssize_t task, int thread) noexcept nogil:
     for i in range(count):
         worker.numbers[i] = start + i
     if job.query.codebook.masked:
-        count = match_rows_with_gaps(job, worker, count)
+        count = match_rows_with_gaps(job, thread, count)
     worker.effort.rows += count
     if job.layout.n_balls == 0 or worker.chunks_without_balls > 0:
         worker.chunks_without_balls -= job.layout.n_balls > 0
-        match_against_all(job, worker, count)
+        match_against_all(job, worker, worker.numbers, count)
     elif count:
         sort_by_home(job, worker, count)
         match_against_balls(job, worker, count)
@@ -117,9 +129,10 @@ cdef void match_chunk(void* shared, Py_ssize_t task, int thread) noexcept nogil:
             worker.chunks_without_balls = CHUNKS_WITHOUT_BALLS
 
 
-cdef int match_rows_with_gaps(const Job* job, Worker* worker, int count) noexcept nogil:
+cdef int match_rows_with_gaps(const Job* job, int thread, int count) noexcept nogil:
     """Returns how many rows are complete, and leaves those at the front of the chunk."""
     cdef const Query* query = job.query
+    cdef Worker* worker = job.workers[thread]
     cdef Py_ssize_t number
     cdef int i, complete = 0
     for i in range(count):
@@ -130,17 +143,23 @@ cdef int match_rows_with_gaps(const Job* job, Worker* worker, int count) noexcep
             &query.codebook.frame, row_at(&query.rows, number), query.rows.is_double,
             worker.lanes.frame_rows,
         ))
-    match_directly(&worker.lanes.bench, worker.numbers + complete, count - complete)
+    cdef const Py_ssize_t* rest = worker.numbers + complete
+    if job.for_gaps == NULL:
+        match_directly(&worker.lanes.bench, rest, count - complete)
+    else:
+        match_against_all(job.for_gaps, job.for_gaps.workers[thread], rest, count - complete)
     return complete
 
 
-cdef void match_against_all(const Job* job, Worker* worker, int count) noexcept nogil:
+cdef void match_against_all(
+    const Job* job, Worker* worker, const Py_ssize_t* numbers, int count
+) noexcept nogil:
     cdef int first, lane, width = job.kernels.packet
     for first from 0 <= first < count by width:
         worker.lanes.count = min(width, count - first)
-        embed(job, worker, worker.numbers + first, worker.lanes.count)
+        embed(job, worker, numbers + first, worker.lanes.count)
         for lane in range(worker.lanes.count):
-            worker.lanes.numbers[lane] = worker.numbers[first + lane]
+            worker.lanes.numbers[lane] = numbers[first + lane]
         reset(job, worker)
         scan(job, worker, 0, job.layout.units.count)
         settle(&worker.lanes)

@@ -18,6 +18,7 @@ def match(
     units: NDArray[np.intp],
     distances: NDArray[np.float64] | None,
     n_threads: int,
+    gap_index: Index | None = None,
 ) -> tuple[int, int, int]: ...
 def nearest_to_one(prototypes: Prototypes, X: object) -> NDArray[np.intp] | None: ...
 def all_distances(

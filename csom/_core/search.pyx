@@ -9,7 +9,7 @@ from .index cimport Index
 from .lone cimport match_lone_rows
 from .metric cimport UNUSABLE, USABLE, Row, Verdict, defining_sum, distance_of, stage
 from .packets cimport Effort, match_packets
-from .prototypes cimport MANHATTAN, Codebook, Prototypes
+from .prototypes cimport Codebook, Prototypes
 from .ranking cimport Query
 from .rows cimport ceil_divide, is_viewable, round_up, row_at, view_rows, words
 from .runtime cimport Arena, Task, run_tasks, team_size
@@ -37,25 +37,30 @@ cdef struct Job:
     Bench* benches
 
 
-def match(Prototypes prototypes not None, Index index, rows, int k, units, distances, int n_threads):
+def match(
+    Prototypes prototypes not None, Index index, rows, int k, units, distances, int n_threads,
+    Index gap_index=None,
+):
     """Write each row's `k` best units, and their distances unless that array is None.
 
-    Without an index, every unit is measured directly. Returns how many rows went through
-    packets, and how many scores and direct distances they took.
+    Without an index, every unit is measured directly, as Manhattan distance requires. So it is for
+    rows with gaps unless there is a `gap_index`, which serves Euclidean distance only.
+
+    Returns how many rows went through `index` in packets, and their scores and direct distances.
     """
     cdef Query query = new_query(prototypes, k)
     view_rows(rows, query.rows.features, &query.rows)
     cdef Effort effort = Effort(0, 0, 0)
     cdef Bench bench
     answer_into(&query, units, distances)
-    if index is None or query.rows.count == 0 or query.codebook.metric == MANHATTAN:
+    if index is None or query.rows.count == 0:
         run_over_rows(match_rows, &query, n_threads)
     elif index.layout.embedding.rank and 6 * query.rows.count < query.codebook.kernels.packet:
         arena = Arena.__new__(Arena)
         bench = new_bench(&query, 1, arena)
         match_lone_rows(&bench, index)
     else:
-        effort = match_packets(&query, index, n_threads)
+        effort = match_packets(&query, index, gap_index, n_threads)
     check_usable(&query)
     return effort.rows, effort.scored, effort.measured
 

@@ -19,16 +19,24 @@ cdef void settle(Lanes* lanes) noexcept nogil:
     cdef float max_norm = <float>(MAX_NORM * sqrt(layout.embedding.margin))
     cdef float winners[MAX_PICKED * MAX_PACKET]
     cdef unsigned contested = query.codebook.kernels.pick(&lanes.packet, &layout.units, winners)
+    cdef Py_ssize_t passed_on[MAX_PACKET]
+    cdef int n_passed_on = 0
     cdef bint is_plain = query.k == 1 and query.distances == NULL
     contested &= ~0u >> (MAX_PACKET - lanes.count)
     for lane in range(lanes.count):
-        if not norms[lane] <= max_norm:
-            match_directly(&lanes.bench, &lanes.numbers[lane], 1)
+        # A row with nothing observed has a norm of zero.
+        if not norms[lane] <= max_norm or (
+            layout.embedding.has_gaps and (contested >> lane & 1 or norms[lane] == 0)
+        ):
+            passed_on[n_passed_on] = lanes.numbers[lane]
+            n_passed_on += 1
             contested &= ~(1u << lane)
         elif is_plain:
             query.units[lanes.numbers[lane]] = layout.unit_at[<int>winners[lane]]
         elif not contested >> lane & 1:
             order_winners(lanes, lane, winners + lane, width)
+    if n_passed_on:
+        match_directly(&lanes.bench, passed_on, n_passed_on)
     if contested:
         measure_contenders(lanes, contested, winners)
 
@@ -36,7 +44,8 @@ cdef void settle(Lanes* lanes) noexcept nogil:
 cdef inline Ranking* staged(Lanes* lanes, int lane) noexcept nogil:
     cdef const Query* query = lanes.query
     cdef const char* x = row_at(&query.rows, lanes.numbers[lane])
-    stage(query.codebook, x, query.rows.is_double, False, &lanes.rankings[lane].row)
+    cdef bint has_gaps = lanes.layout.embedding.has_gaps
+    stage(query.codebook, x, query.rows.is_double, has_gaps, &lanes.rankings[lane].row)
     return &lanes.rankings[lane]
 
 

@@ -83,6 +83,19 @@ INLINE f32v margin_length(const Embedding *embedding, f32v norm) {
     return f32_sqrt(f32_mul(norm, f32_set(embedding->margin)));
 }
 
+/* Zeroes the NaNs in d lines, writes 1 or 0 for observed or not in the next d, and returns the
+ * squared norm of what was observed. */
+INLINE f32v split_gaps(float *z, ptrdiff_t d, int h) {
+    const f32v zero = f32_set(0), one = f32_set(1);
+    for (ptrdiff_t j = 0; j < d; j++) {
+        const f32v y = load_half(z, j, h);
+        const f32v observed = f32_if_less(y, one, one, f32_if_less(zero, y, one, zero));
+        store_half(z, j, h, f32_if_less(zero, observed, y, zero));
+        store_half(z, d + j, h, observed);
+    }
+    return squared_norm(z, d, h);
+}
+
 static void embed(const Frame *frame, const Embedding *embedding, const char *const *x,
                   int is_double, ptrdiff_t next, float *z) {
     const ptrdiff_t d = frame->features, rank = embedding->rank;
@@ -108,6 +121,7 @@ static void embed(const Frame *frame, const Embedding *embedding, const char *co
         }
     }
     EACH_HALF {
+        if (embedding->has_gaps) norm[h] = split_gaps(z, d, h);
         if (rank) store_half(z, rank, h, rest_length(embedding, norm[h], squared_norm(z, rank, h)));
         store_half(z, embedding->dims - 1, h, margin_length(embedding, norm[h]));
     }

@@ -35,6 +35,7 @@ typedef struct {
     float *axes; /* per group of axes, feature by feature; unused when the rank is 0 */
     ptrdiff_t rank, dims;
     float margin;
+    int has_gaps;
 } Embedding;
 
 /* One packet of rows, in lanes, on its way through the units. */
