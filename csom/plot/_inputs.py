@@ -1,0 +1,123 @@
+"""Checks of what callers pass to the plots, and the colours of classes."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.colors import to_rgba_array
+
+from csom._map import Floats, Map, Units
+from csom._som import SOM
+from csom.metrics._common import opened
+from csom.plot._cells import Cells, cells_of
+from csom.topology import Topology
+
+# Petroff's ten colours, chosen to stay apart under the common colour-vision deficiencies.
+_HUES = to_rgba_array(
+    "#3f90da #ffa90e #bd1f01 #94a4a2 #832db6 #a96b59 #e76300 #b9ac70 #717581 #92dadd".split()  # noqa: SIM905
+)
+N_HUES = len(_HUES)
+MOST_CLASSES = 3 * N_HUES
+
+
+class Classes(NamedTuple):
+    """Labels as numbers: `codes` index the sorted `names`, and are -1 where a label is missing."""
+
+    names: list[str]
+    codes: Units
+
+    @property
+    def colours(self) -> Floats:
+        """One RGBA row per name: the hues, then lighter, then darker, and round again."""
+        lighter, darker = (_HUES + 1) / 2, _HUES * (0.55, 0.55, 0.55, 1)
+        return np.concatenate([_HUES, lighter, darker])[np.arange(len(self.names)) % MOST_CLASSES]
+
+
+def classes_of(labels: np.ndarray) -> Classes:
+    """Number labels of any type. None and NaN are missing."""
+    if labels.dtype.kind == "O":
+        is_known = np.array([not _is_missing(label) for label in labels], dtype=bool)
+    else:
+        is_known = np.ma.filled(labels == labels, False)
+    known = np.asarray(labels[is_known])
+    try:
+        distinct, found = np.unique(known, return_inverse=True)
+    except TypeError:  # mixed types have no order
+        distinct, found = np.unique(known.astype(str), return_inverse=True)
+    codes = np.full(len(labels), -1, dtype=np.intp)
+    codes[is_known] = found
+    return Classes([str(n).removesuffix(".0") if _is_float(n) else str(n) for n in distinct], codes)
+
+
+def _is_float(label: Any) -> bool:
+    return isinstance(label, float | np.floating)
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas.NA is neither equal nor unequal to itself
+        return True
+
+
+def map_and_cells(som: SOM, tiled: bool = False) -> tuple[Map, Cells]:
+    fitted, _ = opened(som)
+    return fitted, cells_of(fitted.topology, tiled)
+
+
+def per_unit(topology: Topology, values: Any, name: str) -> np.ndarray:
+    """Return ``(n_units,)`` values from a flat array or one of the grid's shape."""
+    array = np.asanyarray(values)
+    if array.shape not in ((topology.n_units,), topology.shape):
+        raise ValueError(
+            f"{name} must hold one value per unit, in shape ({topology.n_units},) or "
+            f"{topology.shape}, but its shape is {array.shape}."
+        )
+    return array.reshape(-1)
+
+
+def units_and_labels(som: SOM, X: Any, labels: Any, name: str) -> tuple[Units, np.ndarray]:
+    """Return the unit and the label of each row, leaving out rows that match no unit."""
+    units = som.predict(X)
+    array = np.zeros(len(units), dtype=np.intp) if labels is None else np.asarray(labels)
+    if array.shape not in (units.shape, (len(units), 1)):
+        raise ValueError(
+            f"{name} must hold one value for each of the {len(units)} rows of X, but its shape "
+            f"is {array.shape}."
+        )
+    return units[units >= 0], array.ravel()[units >= 0]
+
+
+def feature_names(fitted: Map, names: Any = None) -> list[str]:
+    """Return the given names, or those the map was fitted with, or numbered ones."""
+    n_features = fitted.space.n_features
+    names = column_names(fitted) if names is None else names
+    if names is None:
+        return [f"feature {index}" for index in range(n_features)]
+    if isinstance(names, str) or len(names) != n_features:
+        raise ValueError(f"names must be a list of {n_features} names, one for each feature.")
+    return [str(name) for name in names]
+
+
+def column_names(fitted: Map) -> Any:
+    return getattr(fitted.space, "names", None)
+
+
+def feature_indices(features: Any, names: list[str]) -> list[int]:
+    """Return the columns that a name, a number or a list of them stands for."""
+    indices = []
+    for feature in [features] if isinstance(features, str | int | np.integer) else features:
+        if isinstance(feature, str) and feature in names:
+            indices.append(names.index(feature))
+        elif isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
+            indices.append(int(feature) % len(names))
+        else:
+            some = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
+            raise ValueError(
+                f"There is no feature {feature!r}. Use a number from 0 to {len(names) - 1}, "
+                f"or one of {some}."
+            )
+    if not indices:
+        raise ValueError("features is empty. Name at least one, or leave it out.")
+    return indices
