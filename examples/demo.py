@@ -1,8 +1,10 @@
-"""Train maps on handwritten digits and on a photo's pixels, and print how they did."""
+"""Train maps on handwritten digits and on a photo's pixels, print how they did, and draw them."""
 
 import time
+from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 from sklearn.datasets import load_digits, load_sample_image
 
 import csom
@@ -37,7 +39,16 @@ def main() -> None:
     print_commonest_labels(som, digits.target)
 
     pixels = load_sample_image("china.jpg").reshape(-1, 3).astype(np.float32)
-    train("Photo pixels", pixels, csom.SOM((32, 32)))
+    palette = train("Photo pixels", pixels, csom.SOM((32, 32)))
+
+    figure = Figure((11, 4.2), layout="constrained")
+    left, right = figure.subplots(1, 2, width_ratios=(2, 1))
+    csom.plot.codebook(som, ax=left).set_title("digits")
+    csom.plot.codebook(palette, ax=right).set_title("the photo's colours")
+    picture = Path("demo.png").resolve()
+    figure.savefig(picture, bbox_inches="tight")
+    print(f"\nBoth maps are drawn in {picture}")
+    print("To watch one train: .venv/bin/python -c 'import csom; csom.plot.demo()'")
 
 
 if __name__ == "__main__":
