@@ -20,14 +20,7 @@ from .kernels cimport (
     Reached,
 )
 from .rows cimport ceil_divide
-from .runtime cimport Arena, kernels, run_briefly, team_size
-
-
-cdef extern from "<time.h>" nogil:
-    const int TIME_UTC
-    struct timespec:
-        long long tv_sec, tv_nsec
-    int timespec_get(timespec* now, int base)
+from .runtime cimport Arena, kernels, run_briefly, seconds, team_size
 
 
 ctypedef fused stored:
@@ -105,12 +98,6 @@ cdef struct Pace:
     int solo_blocks  # timed since the team last stopped
     double solo_cost  # seconds in the quickest of those
     double credit  # seconds that the team may still lose; while negative, one thread works it off
-
-
-cdef double seconds() noexcept nogil:
-    cdef timespec now
-    timespec_get(&now, TIME_UTC)
-    return now.tv_sec + 1e-9 * now.tv_nsec
 
 
 cdef void record_block(Pace* pace, double elapsed) noexcept nogil:

@@ -77,41 +77,33 @@ INLINE void V(_weigh_axis)(V(_width) width, const real *distances, ptrdiff_t cou
         V(_store)(weights + i, V(_weight)(GAUSSIAN, width, V(_load)(distances + i), peak));
 }
 
-/* Pulls `count` units from `strip` on by `scale` times their weights. */
-INLINE void V(_pull_run)(const Online *map, int step, ptrdiff_t strip, ptrdiff_t count,
-                         const real *weights, vector scale, vector negligible) {
-    for (ptrdiff_t i = 0; i < count; i += STRIP, strip++) {
-        vector low = V(_mul)(scale, V(_load)(weights + i));
-        vector high = V(_mul)(scale, V(_load)(weights + i + LANES));
-        if (V(_at_most)(negligible, V(_max)(low, high)))
-            V(_record_pull)(map, strip, step, low, high);
-    }
-}
-
 /* On a square lattice a Gaussian is the product of one down the grid and one across it, which
  * takes an exponential for each row and column instead of one for each unit. */
 INLINE void V(_pull_by_axes)(const Online *map, int step, ptrdiff_t winner, vector rate,
                              double sigma) {
     const V(_width) width = V(_width_of)(GAUSSIAN, sigma);
-    const ptrdiff_t run = map->run, n_runs = map->n_units / run, origin = map->origin[winner];
+    const ptrdiff_t n_runs = map->n_units / map->run, origin = map->origin[winner];
+    ptrdiff_t run = map->run;
     const vector one = V(_set)(1), negligible = V(_mul)(rate, V(_set)((real)1e-8));
     real *across = map->axis_weights, *down = across + (map->n_strips + 1) * STRIP;
     V(_weigh_axis)(width, (const real *)map->across + origin % map->stride, run, one, across);
     V(_weigh_axis)(width, (const real *)map->down + origin / map->stride, n_runs, rate, down);
 
-    if (run % STRIP == 0) {
-        for (ptrdiff_t i = 0; i < n_runs; i++)
-            if (down[i] > 0)
-                V(_pull_run)(map, step, i * (run / STRIP), run, across, V(_set)(down[i]),
-                             negligible);
-        return;
+    if (run % STRIP) { /* strips straddle the runs, so all units are laid out as one */
+        real *grid = map->grid;
+        for (ptrdiff_t i = 0; i < n_runs; i++, grid += run)
+            for (ptrdiff_t j = 0; j < run; j += LANES)
+                V(_store)(grid + j, V(_mul)(V(_set)(down[i]), V(_load)(across + j)));
+        V(_pad_grid)(map);
+        across = map->grid, down[0] = 1, run = map->n_strips * STRIP;
     }
-    real *grid = map->grid;
-    for (ptrdiff_t i = 0; i < n_runs; i++, grid += run)
-        for (ptrdiff_t j = 0; j < run; j += LANES)
-            V(_store)(grid + j, V(_mul)(V(_set)(down[i]), V(_load)(across + j)));
-    V(_pad_grid)(map);
-    V(_pull_run)(map, step, 0, map->n_units, map->grid, one, negligible);
+    for (ptrdiff_t strip = 0, place = 0; strip < map->n_strips; strip++, place += STRIP) {
+        if (place == run) down++, place = 0;
+        vector low = V(_mul)(V(_set)(*down), V(_load)(across + place));
+        vector high = V(_mul)(V(_set)(*down), V(_load)(across + place + LANES));
+        if (V(_at_most)(negligible, V(_max)(low, high)))
+            V(_record_pull)(map, strip, step, low, high);
+    }
 }
 
 static void V(_pull)(const Online *shared, int step, ptrdiff_t winner, double rate, double sigma,
