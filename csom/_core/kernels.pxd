@@ -9,7 +9,7 @@ cdef extern from "simd/kernels.h" nogil:
         Py_ssize_t a_row_stride, a_column_stride, b_row_stride, out_row_stride
         bint add
 
-    enum: MIN_BLOCK, MAX_BLOCK
+    enum: MIN_BLOCK, MAX_BLOCK, FEW_FEATURES
 
     ctypedef enum NeighborhoodKind:
         GAUSSIAN, LOOKUP
@@ -40,12 +40,20 @@ cdef extern from "simd/kernels.h" nogil:
         const void* rows
         int n_rows
 
+    ctypedef struct Steps:
+        const void* rows
+        const double* rates
+        const double* sigmas
+        double* sums
+        Py_ssize_t count
+
     ctypedef struct OnlineKernels:
         int strip
         void (*sweep)(const Online*, Py_ssize_t first, Py_ssize_t end) noexcept nogil
         void (*sweep_staged)(const Online*, Py_ssize_t first, Py_ssize_t end) noexcept nogil
         Py_ssize_t (*find_winner)(const Online*, int step, double* squared) noexcept nogil
         void (*pull)(const Online*, int, Py_ssize_t, double, double, const double*) noexcept nogil
+        bint (*learn_fused)(const Online*, const Steps*) noexcept nogil
         void (*weigh)(NeighborhoodKind, double, const void*, void*, Py_ssize_t) noexcept nogil
 
     enum:

@@ -8,6 +8,7 @@ from libc.math cimport INFINITY
 from .kernels cimport (
     ABSOLUTE_DIFFERENCE,
     DIRECTION_DIFFERENCE,
+    FEW_FEATURES,
     GAUSSIAN,
     LOOKUP,
     MAX_BLOCK,
@@ -18,6 +19,7 @@ from .kernels cimport (
     Online,
     OnlineKernels,
     Reached,
+    Steps,
 )
 from .rows cimport ceil_divide
 from .runtime cimport Arena, kernels, run_briefly, seconds, team_size
@@ -153,6 +155,7 @@ cdef class Stepper:
     cdef Sweep job
     cdef double block_began
     cdef bint block_is_typical  # it both moves and measures for a full block of rows
+    cdef bint is_fused
     cdef Arena arena
     cdef object table, origin, axes, strips
 
@@ -171,6 +174,9 @@ cdef class Stepper:
         map.kind = LOOKUP
         if neighborhood is not None:
             map.kind = <NeighborhoodKind><int>NEIGHBORHOODS.index(neighborhood)
+            self.is_fused = staged_metric is None and map.n_features <= FEW_FEATURES
+        if self.is_fused:
+            map.block = 0  # leaves each strip one slot
         self.set_runs(runs, prototypes.dtype)
 
         cdef Py_ssize_t layer = map.n_strips * strip * item  # bytes in one value per unit
@@ -276,10 +282,16 @@ cdef class Stepper:
         cdef Online* map = &self.job.map
         cdef Py_ssize_t step, winner = 0, n_steps = rows.shape[0]
         cdef int place = 0
+        cdef bint is_finite
         found = np.empty(n_steps)
         cdef double[::1] sums = found
         cdef const double[::1] asked
         cdef const double* step_weights = NULL
+        cdef Steps steps = Steps(&rows[0, 0], &rates[0], &sigmas[0], &sums[0], n_steps)
+        if self.is_fused:
+            with nogil:
+                is_finite = n_steps == 0 or kernel.learn_fused(map, &steps)
+            return found if is_finite else None
         with nogil:
             try:
                 for step in range(n_steps):

@@ -108,10 +108,11 @@ def test_one_step_checked_by_hand(simd_target):
 
 @both_precisions
 @pytest.mark.parametrize("name", TOPOLOGIES)
-def test_every_topology_and_neighborhood_follows_the_textbook(simd_target, name, dtype):
+@pytest.mark.parametrize("n_features", [3, 5])
+def test_every_topology_and_neighborhood_follows_the_textbook(simd_target, n_features, name, dtype):
     assert set(oracle.NEIGHBORHOODS) == set(neighborhoods.NEIGHBORHOODS)
     for neighborhood in [*oracle.NEIGHBORHOODS, mexican_hat, for_one_sigma]:
-        assert_textbook(problem(TOPOLOGIES[name], dtype=dtype), neighborhood=neighborhood)
+        assert_textbook(problem(TOPOLOGIES[name], n_features, dtype=dtype), neighborhood=neighborhood)
 
 
 @both_precisions
@@ -147,10 +148,11 @@ def test_steps_follow_the_order_across_calls_on_strided_read_only_rows(rng):
 
 
 @both_precisions
-def test_lowest_of_equal_units_wins_and_the_others_stay_exact(simd_target, dtype):
-    start = np.full((99, 2), 7.1)
+@pytest.mark.parametrize("n_features", [2, 5])
+def test_lowest_of_equal_units_wins_and_the_others_stay_exact(simd_target, n_features, dtype):
+    start = np.full((99, n_features), 7.1)
     start[[37, 38, 53, 64, 98]] = 1
-    codebook, _ = learnt(start, grid((9, 11)), np.zeros((1, 2), dtype), 0.5, 0)
+    codebook, _ = learnt(start, grid((9, 11)), np.zeros((1, n_features), dtype), 0.5, 0)
     start[37] = 0.5
     assert_array_equal(codebook, start)
 
@@ -203,8 +205,9 @@ def test_thread_count_does_not_change_the_bytes(n_threads, dtype):
     assert total == expected_total
 
 
-def test_denormals_still_work_afterwards(simd_target):
-    learnt(*problem(grid((5, 6))))
+@pytest.mark.parametrize("n_features", [3, 5])
+def test_denormals_still_work_afterwards(simd_target, n_features):
+    learnt(*problem(grid((5, 6)), n_features))
     assert np.float32(1e-38) / np.float32(100) > 0
 
 
@@ -227,8 +230,9 @@ def test_non_finite_row_is_named(value):
 
 
 @both_precisions
-def test_divergence_is_an_error(simd_target, dtype):
-    start, topology, rows, _, _ = problem(grid((5, 6)), n_steps=2000, dtype=dtype)
+@pytest.mark.parametrize("n_features", [3, 5])
+def test_divergence_is_an_error(simd_target, n_features, dtype):
+    start, topology, rows, _, _ = problem(grid((5, 6)), n_features, 2000, dtype)
     with pytest.raises(ValueError, match="diverged"):
         learnt(start, topology, rows, 9, 50)
 

@@ -126,11 +126,45 @@ INLINE real V(_squared_gap)(const real *a, const real *b, ptrdiff_t size) {
     return V(_sum)(sum);
 }
 
+/* Each lane's least sum so far, and the first strip that has it. */
+typedef struct {
+    vector best, best_strip, this_strip;
+} V(_race);
+
+INLINE V(_race) V(_begin_race)(void) {
+    V(_race) race = {V(_set)(INFINITY), V(_set)(0), V(_set)(0)};
+    return race;
+}
+
+/* Takes the next strip's sums, and keeps them in its slot. */
+INLINE void V(_enter_race)(V(_race) *race, real *slot, vector low, vector high) {
+    const vector nearer = V(_min)(low, high);
+    V(_store)(slot, low);
+    V(_store)(slot + LANES, high);
+    race->best_strip = V(_if_less)(nearer, race->best, race->this_strip, race->best_strip);
+    race->best = V(_min)(nearer, race->best);
+    race->this_strip = V(_add)(race->this_strip, V(_set)(1));
+}
+
+INLINE ptrdiff_t V(_winner_of)(const Online *map, const V(_race) *race, int step, double *winning) {
+    const real least = V(_least)(race->best);
+    if (!isfinite(least)) return -1;
+    const vector target = V(_set)(least);
+    const ptrdiff_t strip =
+        (ptrdiff_t)V(_least)(V(_if_less)(target, race->best, V(_set)(INFINITY), race->best_strip));
+    const real *squared = V(_slot)(map, strip, step);
+    unsigned ties = V(_at_most)(V(_load)(squared), target);
+    ties |= V(_at_most)(V(_load)(squared + LANES), target) << LANES;
+    const ptrdiff_t winner = ties ? strip * STRIP + lowest_bit(ties) : -1;
+    *winning = least > 0 ? least : 0;
+    return winner < map->n_units ? winner : -1;
+}
+
 static ptrdiff_t V(_find_winner)(const Online *shared, int step, double *winning) {
     const Online map = *shared;
     const ptrdiff_t d = map.n_features;
     const real *rows = map.rows;
-    vector best = V(_set)(INFINITY), best_strip = V(_set)(0), this_strip = V(_set)(0);
+    V(_race) race = V(_begin_race)();
     real gaps[MAX_BLOCK];
 
     for (int i = 0; i < step; i++) gaps[i] = V(_squared_gap)(rows + i * d, rows + step * d, d);
@@ -148,24 +182,7 @@ static ptrdiff_t V(_find_winner)(const Online *shared, int step, double *winning
         }
         low = V(_sub)(low, V(_load)(excess));
         high = V(_sub)(high, V(_load)(excess + LANES));
-        V(_store)(squared, low);
-        V(_store)(squared + LANES, high);
-
-        vector nearer = V(_min)(low, high);
-        best_strip = V(_if_less)(nearer, best, this_strip, best_strip);
-        best = V(_min)(nearer, best);
-        this_strip = V(_add)(this_strip, V(_set)(1));
+        V(_enter_race)(&race, squared, low, high);
     }
-
-    const real least = V(_least)(best);
-    if (!isfinite(least)) return -1;
-    const vector target = V(_set)(least);
-    const ptrdiff_t strip =
-        (ptrdiff_t)V(_least)(V(_if_less)(target, best, V(_set)(INFINITY), best_strip));
-    const real *squared = V(_slot)(&map, strip, step);
-    unsigned ties = V(_at_most)(V(_load)(squared), target);
-    ties |= V(_at_most)(V(_load)(squared + LANES), target) << LANES;
-    const ptrdiff_t winner = ties ? strip * STRIP + lowest_bit(ties) : -1;
-    *winning = least > 0 ? least : 0;
-    return winner < map.n_units ? winner : -1;
+    return V(_winner_of)(&map, &race, step, winning);
 }

@@ -20,7 +20,7 @@ INLINE void restore_denormals(unsigned mode) { (void)mode; }
 #define STRIP (2 * LANES)
 #define vector V(v)
 #define ONLINE_KERNELS(T, lanes) \
-    {2 * lanes, T##_sweep, T##_sweep_staged, T##_find_winner, T##_pull, T##_weigh}
+    {2 * lanes, T##_sweep, T##_sweep_staged, T##_find_winner, T##_pull, T##_learn_fused, T##_weigh}
 
 #define real float
 #define V(name) f32##name
@@ -29,6 +29,7 @@ INLINE void restore_denormals(unsigned mode) { (void)mode; }
 #include "online.h"
 #include "online_metrics.h"
 #include "online_pulls.h"
+#include "online_fused.h"
 #undef real
 #undef V
 #undef LANES
@@ -40,6 +41,7 @@ INLINE void restore_denormals(unsigned mode) { (void)mode; }
 #include "online.h"
 #include "online_metrics.h"
 #include "online_pulls.h"
+#include "online_fused.h"
 #undef real
 #undef V
 #undef LANES

@@ -1,20 +1,5 @@
 /* How far a step moves each unit. Included once per floating type, after online.h. */
 
-/* Notes that a step moves a strip's units by these shares, and carries E past it. */
-INLINE void V(_record_pull)(const Online *map, ptrdiff_t strip, int step, vector low, vector high) {
-    const vector a[2] = {low, high};
-    Reached *reached = map->reached + strip;
-    real *pulls = V(_slot)(map, strip, reached->count);
-    reached->steps[reached->count++] = (uint8_t)step;
-    UNROLL for (int half = 0; half < 2; half++) {
-        real *excess = V(_slot)(map, strip, map->block) + half * LANES;
-        vector squared = V(_load)(V(_slot)(map, strip, step) + half * LANES);
-        vector carried = V(_fma)(a[half], squared, V(_load)(excess));
-        V(_store)(excess, V(_fnma)(a[half], carried, carried));
-        V(_store)(pulls + half * LANES, a[half]);
-    }
-}
-
 /* The units that fill up the last strip must move with the last real one. */
 INLINE void V(_pad_grid)(const Online *map) {
     real *end = (real *)map->grid + map->n_units;
@@ -50,69 +35,112 @@ INLINE int V(_reaches)(NeighborhoodKind kind, V(_width) width, vector low, vecto
     return V(_at_most)(V(_set)((real)1e-8), magnitude) != 0;
 }
 
-INLINE void V(_pull_strips)(const Online *map, int step, ptrdiff_t winner, vector rate,
-                            double sigma, const double *weights, NeighborhoodKind kind) {
-    const V(_width) width = V(_width_of)(kind, sigma);
-    const real *source = (const real *)map->table + map->origin[winner];
-    ptrdiff_t run = map->run, place = 0;
-
-    /* The table is read where it lies, unless strips straddle its runs. */
-    if (kind == LOOKUP || run % STRIP) {
-        V(_fill_grid)(map, source, weights);
-        source = map->grid;
-        run = map->n_strips * STRIP;
-    }
-    for (ptrdiff_t strip = 0; strip < map->n_strips; strip++, place += STRIP) {
-        if (place == run) source += map->stride, place = 0;
-        const vector entries[2] = {V(_load)(source + place), V(_load)(source + place + LANES)};
-        if (V(_reaches)(kind, width, entries[0], entries[1]))
-            V(_record_pull)(map, strip, step, V(_weight)(kind, width, entries[0], rate),
-                            V(_weight)(kind, width, entries[1], rate));
-    }
-}
-
 INLINE void V(_weigh_axis)(V(_width) width, const real *distances, ptrdiff_t count, vector peak,
                            real *weights) {
     for (ptrdiff_t i = 0; i < count; i += LANES)
         V(_store)(weights + i, V(_weight)(GAUSSIAN, width, V(_load)(distances + i), peak));
 }
 
+/* Goes through one step's strips in order. `entries` is the current run, read where it lies,
+ * unless strips straddle the runs: then all units are first laid out in `grid` as one run. */
+typedef struct {
+    V(_width) width;
+    vector rate;
+    const real *entries, *down;
+    ptrdiff_t place, run, stride;
+    NeighborhoodKind kind;
+    int by_axes;
+} V(_walk);
+
 /* On a square lattice a Gaussian is the product of one down the grid and one across it, which
  * takes an exponential for each row and column instead of one for each unit. */
-INLINE void V(_pull_by_axes)(const Online *map, int step, ptrdiff_t winner, vector rate,
-                             double sigma) {
-    const V(_width) width = V(_width_of)(GAUSSIAN, sigma);
-    const ptrdiff_t n_runs = map->n_units / map->run, origin = map->origin[winner];
-    ptrdiff_t run = map->run;
-    const vector one = V(_set)(1), negligible = V(_mul)(rate, V(_set)((real)1e-8));
+INLINE void V(_weigh_axes)(const Online *map, ptrdiff_t origin, V(_walk) *walk) {
+    const ptrdiff_t run = map->run, n_runs = map->n_units / run;
+    const real *to_columns = (const real *)map->across + origin % map->stride;
+    const real *to_rows = (const real *)map->down + origin / map->stride;
     real *across = map->axis_weights, *down = across + (map->n_strips + 1) * STRIP;
-    V(_weigh_axis)(width, (const real *)map->across + origin % map->stride, run, one, across);
-    V(_weigh_axis)(width, (const real *)map->down + origin / map->stride, n_runs, rate, down);
+    V(_weigh_axis)(walk->width, to_columns, run, V(_set)(1), across);
+    V(_weigh_axis)(walk->width, to_rows, n_runs, walk->rate, down);
+    walk->entries = across, walk->down = down;
+    if (run % STRIP == 0) return;
 
-    if (run % STRIP) { /* strips straddle the runs, so all units are laid out as one */
-        real *grid = map->grid;
-        for (ptrdiff_t i = 0; i < n_runs; i++, grid += run)
-            for (ptrdiff_t j = 0; j < run; j += LANES)
-                V(_store)(grid + j, V(_mul)(V(_set)(down[i]), V(_load)(across + j)));
-        V(_pad_grid)(map);
-        across = map->grid, down[0] = 1, run = map->n_strips * STRIP;
+    real *grid = map->grid;
+    for (ptrdiff_t i = 0; i < n_runs; i++, grid += run)
+        for (ptrdiff_t j = 0; j < run; j += LANES)
+            V(_store)(grid + j, V(_mul)(V(_set)(down[i]), V(_load)(across + j)));
+    V(_pad_grid)(map);
+    down[0] = 1;
+}
+
+INLINE V(_walk) V(_begin_walk)(const Online *map, ptrdiff_t winner, double rate, double sigma,
+                               const double *weights, NeighborhoodKind kind, int by_axes) {
+    const ptrdiff_t origin = map->origin[winner];
+    const int uses_grid = kind == LOOKUP || map->run % STRIP;
+    V(_walk) walk = {
+        .width = V(_width_of)(kind, sigma),
+        .rate = V(_set)((real)rate),
+        .entries = (const real *)map->table + origin,
+        .run = map->run,
+        .stride = map->stride,
+        .kind = kind,
+        .by_axes = by_axes,
+    };
+    if (by_axes) V(_weigh_axes)(map, origin, &walk);
+    else if (uses_grid) V(_fill_grid)(map, walk.entries, weights);
+    if (uses_grid) walk.entries = map->grid, walk.run = map->n_strips * STRIP;
+    return walk;
+}
+
+/* Returns whether the step reaches the next strip, and if so writes rate * weight. */
+INLINE int V(_next_pulls)(V(_walk) *walk, vector pulls[2]) {
+    if (walk->place == walk->run) {
+        if (walk->by_axes) walk->down++;
+        else walk->entries += walk->stride;
+        walk->place = 0;
     }
-    for (ptrdiff_t strip = 0, place = 0; strip < map->n_strips; strip++, place += STRIP) {
-        if (place == run) down++, place = 0;
-        vector low = V(_mul)(V(_set)(*down), V(_load)(across + place));
-        vector high = V(_mul)(V(_set)(*down), V(_load)(across + place + LANES));
-        if (V(_at_most)(negligible, V(_max)(low, high)))
-            V(_record_pull)(map, strip, step, low, high);
+    const vector low = V(_load)(walk->entries + walk->place);
+    const vector high = V(_load)(walk->entries + walk->place + LANES);
+    walk->place += STRIP;
+    if (walk->by_axes) {
+        const vector negligible = V(_mul)(walk->rate, V(_set)((real)1e-8));
+        pulls[0] = V(_mul)(V(_set)(*walk->down), low);
+        pulls[1] = V(_mul)(V(_set)(*walk->down), high);
+        return V(_at_most)(negligible, V(_max)(pulls[0], pulls[1])) != 0;
     }
+    if (!V(_reaches)(walk->kind, walk->width, low, high)) return 0;
+    pulls[0] = V(_weight)(walk->kind, walk->width, low, walk->rate);
+    pulls[1] = V(_weight)(walk->kind, walk->width, high, walk->rate);
+    return 1;
+}
+
+/* Notes that a step moves a strip's units by the shares `a`, and carries E past it. */
+INLINE void V(_record_pull)(const Online *map, ptrdiff_t strip, int step, const vector a[2]) {
+    Reached *reached = map->reached + strip;
+    real *pulls = V(_slot)(map, strip, reached->count);
+    reached->steps[reached->count++] = (uint8_t)step;
+    UNROLL for (int half = 0; half < 2; half++) {
+        real *excess = V(_slot)(map, strip, map->block) + half * LANES;
+        vector squared = V(_load)(V(_slot)(map, strip, step) + half * LANES);
+        vector carried = V(_fma)(a[half], squared, V(_load)(excess));
+        V(_store)(excess, V(_fnma)(a[half], carried, carried));
+        V(_store)(pulls + half * LANES, a[half]);
+    }
+}
+
+INLINE void V(_pull_strips)(const Online *map, int step, V(_walk) walk) {
+    vector pulls[2];
+    for (ptrdiff_t strip = 0; strip < map->n_strips; strip++)
+        if (V(_next_pulls)(&walk, pulls)) V(_record_pull)(map, strip, step, pulls);
 }
 
 static void V(_pull)(const Online *shared, int step, ptrdiff_t winner, double rate, double sigma,
                      const double *weights) {
     const Online map = *shared;
-    const vector rates = V(_set)((real)rate);
-    if (map.across) V(_pull_by_axes)(&map, step, winner, rates, sigma);
-    /* The default gets a loop of its own, free of the choice between formulas. */
+    /* The default gets loops of its own, free of the choice between formulas. */
+    if (map.across)
+        V(_pull_strips)(&map, step, V(_begin_walk)(&map, winner, rate, sigma, NULL, GAUSSIAN, 1));
     else if (map.kind == GAUSSIAN)
-        V(_pull_strips)(&map, step, winner, rates, sigma, weights, GAUSSIAN);
-    else V(_pull_strips)(&map, step, winner, rates, sigma, weights, map.kind);
+        V(_pull_strips)(&map, step, V(_begin_walk)(&map, winner, rate, sigma, NULL, GAUSSIAN, 0));
+    else
+        V(_pull_strips)(&map, step, V(_begin_walk)(&map, winner, rate, sigma, weights, map.kind, 0));
 }

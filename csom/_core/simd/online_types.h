@@ -6,6 +6,7 @@
 
 #define MIN_BLOCK 4
 #define MAX_BLOCK 16
+#define FEW_FEATURES 4
 
 typedef enum { GAUSSIAN, BUBBLE, CUT_GAUSSIAN, EPANECHNIKOV, TRIANGLE, LOOKUP } NeighborhoodKind;
 
@@ -56,6 +57,13 @@ typedef struct {
 } Online;
 
 typedef struct {
+    const void *rows; /* (count, features), count > 0 */
+    const double *rates, *sigmas;
+    double *sums; /* receives the winners' squared distances */
+    ptrdiff_t count;
+} Steps;
+
+typedef struct {
     int strip; /* units in a strip */
     /* Applies the last block's pulls to strips [first, end) and measures them against `rows`. */
     void (*sweep)(const Online *map, ptrdiff_t first, ptrdiff_t end);
@@ -66,6 +74,9 @@ typedef struct {
     /* Records how far the step moves each unit. Only LOOKUP reads `weights`. */
     void (*pull)(const Online *map, int step, ptrdiff_t winner, double rate, double sigma,
                  const double *weights);
+    /* Does all of the above for plain rows of FEW_FEATURES at most, and a built-in neighbourhood.
+     * Returns 0 if the steps diverge. */
+    int (*learn_fused)(const Online *map, const Steps *steps);
     /* Evaluates a built-in neighbourhood. */
     void (*weigh)(NeighborhoodKind kind, double sigma, const void *distances, void *weights,
                   ptrdiff_t count);
