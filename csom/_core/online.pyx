@@ -32,7 +32,8 @@ ctypedef fused stored:
 cdef enum:
     ROWS_AHEAD = 16
     CACHE_LINE = 64
-    SHORTEST_AXIS = 4  # on a thinner grid, weighing by axes saves nothing
+    SHORTEST_AXIS = 4  # on a thinner or a smaller grid, weighing by axes saves nothing
+    FEWEST_STRIPS = 5
     SOLO_BLOCKS = 2  # timed on one thread before the team is tried
     AWAKE_ADVANTAGE = 4  # threads stay awake between blocks, so smaller jobs than usual pay
 
@@ -227,6 +228,7 @@ cdef class Stepper:
         cdef Online* map = &self.job.map
         if (
             min(map.run, map.n_units // map.run) < SHORTEST_AXIS
+            or map.n_strips < FEWEST_STRIPS
             or map.stride < map.run
             or len(table) % map.stride
             or (self.origin % map.stride).max() + map.run > map.stride

@@ -43,6 +43,7 @@ TOPOLOGIES = {
     **{name: grid((4, 19), name) for name in ("toroidal", "toroidal-hexagonal")},
     **{name: grid((1, 42), name) for name in ("chain", "ring", "spherical")},
     "whole-strips": grid((3, 64), "hexagonal"),
+    "by-axes": grid((9, 19), "toroidal"),
     "whole-strips-square": grid((5, 64)),
     "function": grid((11, 7), grids.manhattan),
     "scattered": Scattered(),

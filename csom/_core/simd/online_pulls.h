@@ -142,5 +142,6 @@ static void V(_pull)(const Online *shared, int step, ptrdiff_t winner, double ra
     else if (map.kind == GAUSSIAN)
         V(_pull_strips)(&map, step, V(_begin_walk)(&map, winner, rate, sigma, NULL, GAUSSIAN, 0));
     else
-        V(_pull_strips)(&map, step, V(_begin_walk)(&map, winner, rate, sigma, weights, map.kind, 0));
+        V(_pull_strips)(&map, step,
+                        V(_begin_walk)(&map, winner, rate, sigma, weights, map.kind, 0));
 }
