@@ -261,7 +261,7 @@ class OnlineLearner:
 
     def _framed(self, n_steps: int, fill: Fill, values: Callable[[], Reals]) -> tuple[Reals, Frame]:
         """Return what `fill` writes in the frame, first fitted to `values()` if they leave it."""
-        framed = np.empty((n_steps, self._row_width), self._dtype)
+        framed: Reals = np.empty((n_steps, self._row_width), self._dtype)
         frame = self._frame
         if frame is None or not fill(frame.centre, frame.gain, PEAK_LIMIT, framed):
             frame = self._reframe(values())

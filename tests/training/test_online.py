@@ -113,7 +113,9 @@ def test_one_step_checked_by_hand(simd_target):
 def test_every_topology_and_neighborhood_follows_the_textbook(simd_target, n_features, name, dtype):
     assert set(oracle.NEIGHBORHOODS) == set(neighborhoods.NEIGHBORHOODS)
     for neighborhood in [*oracle.NEIGHBORHOODS, mexican_hat, for_one_sigma]:
-        assert_textbook(problem(TOPOLOGIES[name], n_features, dtype=dtype), neighborhood=neighborhood)
+        assert_textbook(
+            problem(TOPOLOGIES[name], n_features, dtype=dtype), neighborhood=neighborhood
+        )
 
 
 @both_precisions
