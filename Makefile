@@ -6,7 +6,9 @@ CORE_SOURCES := $(wildcard csom/_core/*.pyx csom/_core/*.pxd csom/_core/simd/*)
 
 .PHONY: build demo test lint bench dist clean
 
-build: $(VENV)/.built
+# A second make, so that it sees the core that a fresh install has just compiled.
+build: $(VENV)/.installed
+	@$(MAKE) --silent $(VENV)/.built
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -36,6 +38,6 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ $(VENV)/.built
 
-$(VENV)/.built: setup.py $(CORE_SOURCES) | $(VENV)/.installed
+$(VENV)/.built: setup.py $(CORE_SOURCES)
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	touch $@
