@@ -19,7 +19,7 @@ def show_config() -> None:
         "Python": platform.python_version(),
         "Platform": platform.platform(),
         "SIMD target": f"{runtime.simd_target()} (available: {', '.join(runtime.simd_targets())})",
-        "OpenMP": "yes" if runtime.has_openmp() else "no",
+        "OpenMP": "yes" if runtime.has_openmp() else "no (this build runs on one thread)",
         "Threads": runtime.default_threads(),
     }
     for name, value in facts.items():

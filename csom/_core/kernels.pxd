@@ -141,6 +141,7 @@ cdef extern from "simd/kernels.h" nogil:
         OnlineKernels online_f32, online_f64
 
     int csom_usable_targets(const Kernels** targets)
+    int csom_compiled_targets(const Kernels** targets)
     int lowest_bit(unsigned bits)
     void PREFETCH(const void* address)
     void PREFETCH(const void* address)

@@ -7,7 +7,7 @@ from cython.parallel cimport prange, threadid
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from .kernels cimport csom_usable_targets
+from .kernels cimport csom_compiled_targets, csom_usable_targets
 
 from .quota import usable_cpus
 
@@ -63,6 +63,13 @@ cdef int cpu_limit = MAX_THREADS if os.environ.get("OMP_NUM_THREADS") else usabl
 def simd_targets():
     """The SIMD targets that this machine can run, best first."""
     return [targets[i].name.decode() for i in range(n_targets)]
+
+
+def compiled_simd_targets():
+    """The SIMD targets in this build, whether or not this machine can run them."""
+    cdef const Kernels* compiled[3]
+    cdef int count = csom_compiled_targets(compiled)
+    return [compiled[i].name.decode() for i in range(count)]
 
 
 def simd_target():

@@ -41,13 +41,24 @@ static int x86_targets(const Kernels **targets) {
 }
 #endif
 
-int csom_usable_targets(const Kernels *targets[3]) {
+int csom_compiled_targets(const Kernels *targets[3]) {
     int count = 0;
 #if defined(CSOM_X86)
-    count = x86_targets(targets);
+    targets[count++] = &csom_avx512;
+    targets[count++] = &csom_avx2;
 #elif defined(CSOM_ARM)
     targets[count++] = &csom_neon;
 #endif
     targets[count++] = &csom_portable;
     return count;
+}
+
+int csom_usable_targets(const Kernels *targets[3]) {
+#ifdef CSOM_X86
+    int count = x86_targets(targets);
+    targets[count++] = &csom_portable;
+    return count;
+#else
+    return csom_compiled_targets(targets);
+#endif
 }

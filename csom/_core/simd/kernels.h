@@ -64,5 +64,7 @@ typedef struct {
 
 /* Fills `targets` with those that this CPU and OS can run, best first; returns how many. */
 int csom_usable_targets(const Kernels *targets[3]);
+/* The same for every target in the build, usable or not. */
+int csom_compiled_targets(const Kernels *targets[3]);
 
 #endif
