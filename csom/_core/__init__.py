@@ -1,6 +1,12 @@
 """The compiled loops."""
 
+import os
+import sys
 from importlib import import_module
+
+if sys.platform == "darwin":
+    # Wheels there each bundle LLVM's OpenMP, which by default aborts on meeting another copy.
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
 
 try:
     import_module(".runtime", __name__)
