@@ -45,6 +45,17 @@ cdef extern from * nogil:
     void csom_guard_forks()
 
 
+cdef extern from * nogil:
+    """
+    #ifdef __SANITIZE_ADDRESS__
+    #include <sanitizer/asan_interface.h>
+    #else
+    #define ASAN_POISON_MEMORY_REGION(start, size)
+    #endif
+    """
+    void ASAN_POISON_MEMORY_REGION(void* start, size_t size)
+
+
 cdef enum:
     CACHE_LINE = 64
     CYCLES_PER_THREAD = 50_000  # with less to do, a thread costs more to wake than it saves
@@ -199,7 +210,10 @@ cdef class Arena:
             raise MemoryError(f"csom could not allocate {size:,} bytes of working memory.")
         block[0] = self.blocks
         self.blocks = block
-        return <void*>((<size_t>(block + 1) + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE)
+        cdef size_t start = (<size_t>(block + 1) + CACHE_LINE - 1) // CACHE_LINE * CACHE_LINE
+        # Otherwise the padding would hide small overruns from AddressSanitizer.
+        ASAN_POISON_MEMORY_REGION(<char*>start + size, 2 * CACHE_LINE)
+        return <void*>start
 
     cdef void* take_zeroed(self, size_t size) except NULL:
         return memset(self.take(size), 0, size)
