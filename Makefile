@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 CORE_SOURCES := $(wildcard csom/_core/*.pyx csom/_core/*.pxd csom/_core/simd/*)
 
-.PHONY: build demo test lint bench dist clean
+.PHONY: build demo test lint bench dist verify clean
 
 # A second make, so that it sees the core that a fresh install has just compiled.
 build: $(VENV)/.installed
@@ -26,6 +26,10 @@ bench: build
 
 dist: build
 	$(BIN)/python -m build
+
+# Wheels, other Pythons, compilers and CPUs, and sanitizers: see docs/install.md.
+verify:
+	PYTHON=$(PYTHON) release/verify.sh $(STEPS)
 
 clean:
 	rm -rf build dist *.egg-info csom/_core/*.so $(VENV)/.built
