@@ -5,7 +5,8 @@ The choice affects speed alone. Costs are rough counts of one core's cycles.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -31,7 +32,8 @@ ROWS_TO_JUDGE_A_ROUTE = 256
 CALL_COST = 6000  # of checking the input and setting up a packet
 
 
-class Route(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Route:
     index: Index
     axes: Axes | None
     row_cost: float

@@ -118,3 +118,10 @@ def test_cosine_sees_the_direction_of_a_tiny_row():
 def test_a_zero_prototype_has_no_cosine_distance():
     with pytest.raises(ValueError, match="Prototype 1 is zero"):
         Search(np.array([[1.0, 0], [0, 0]]), metric="cosine")
+
+
+def test_sparse_rows_far_from_huge_prototypes_are_refused():
+    codebook = np.eye(3, 40)
+    codebook[:, -1] = 1e200
+    with pytest.raises(UnmatchedRow):
+        Search(codebook).nearest(sparse.csr_array(np.eye(5, 40)))

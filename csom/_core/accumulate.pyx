@@ -85,7 +85,9 @@ cdef void add_share(void* shared, Py_ssize_t task, int thread) noexcept nogil:
     add_rows(job, chosen, count, thread)
 
 
-cdef void add_rows(const SumJob* job, const ptrdiff_t* chosen, int count, int thread) noexcept nogil:
+cdef void add_rows(
+    const SumJob* job, const ptrdiff_t* chosen, int count, int thread
+) noexcept nogil:
     cdef const Codebook* codebook = job.codebook
     cdef const char* x
     cdef Row row
@@ -109,7 +111,8 @@ cdef inline void add_staged(const SumJob* job, const Row* row, Py_ssize_t number
     cdef const double* origin = job.totals.origin
     cdef const double* values = <const double*>row.values
     cdef const double* observed = row.observed
-    job.totals.errors[unit] += weight * distance_of(codebook, row, defining_sum(codebook, row, unit))
+    cdef double distance = distance_of(codebook, row, defining_sum(codebook, row, unit))
+    job.totals.errors[unit] += weight * distance
     if not row.is_double or (observed != NULL and codebook.metric == COSINE):
         # A direction over fewer components has larger ones, which must not pull harder.
         codebook.kernels.widen(row.values, row.is_double, d, 1 / sqrt(row.stretch), row.scratch)

@@ -119,7 +119,9 @@ cdef void rank_close_units(
     report(ranking)
 
 
-cdef inline double beyond_doubt(const Ranking* ranking, double distance, bint squared) noexcept nogil:
+cdef inline double beyond_doubt(
+    const Ranking* ranking, double distance, bint squared
+) noexcept nogil:
     """A float32 sum above which a unit is surely further than one at `distance`."""
     cdef double widened = distance * (1 + 3 * ranking.relative_error) + 3 * ranking.absolute_error
     return widened * widened if squared else widened

@@ -54,7 +54,8 @@ cdef inline Py_ssize_t mask_gaps(const Codebook* codebook, Row* row) noexcept no
     cdef double* values = row.scratch
     cdef double* observed = values + d
     cdef double* factors = observed + d
-    cdef const double* filling = codebook.zeros if codebook.metric == COSINE else codebook.frame.centre
+    cdef bint is_cosine = codebook.metric == COSINE
+    cdef const double* filling = codebook.zeros if is_cosine else codebook.frame.centre
     cdef double value, other
     codebook.kernels.widen(row.values, row.is_double, d, 1, values)
     for j in range(d):

@@ -54,7 +54,9 @@ cdef inline float gap(const Cloud* cloud, int a, int b) noexcept nogil:
     )
 
 
-cdef int farthest(const Cloud* cloud, const Keyed* items, Py_ssize_t count, int origin) noexcept nogil:
+cdef int farthest(
+    const Cloud* cloud, const Keyed* items, Py_ssize_t count, int origin
+) noexcept nogil:
     cdef int i, point, found = origin
     cdef float squared, widest = 0
     for i in range(POLE_SAMPLE):

@@ -195,6 +195,7 @@ cdef void match_against_balls(const Job* job, Worker* worker, int count) noexcep
     cdef const Layout* layout = job.layout
     cdef Packet* packet = &worker.lanes.packet
     cdef int i, first, lane, home, width = job.kernels.packet
+    cdef int siblings = min(2 * ceil_divide(packet.k, layout.groups_per_ball) - 1, layout.n_balls)
     cdef const int* order
     for first from 0 <= first < count by width:
         order = worker.order + first
@@ -206,7 +207,7 @@ cdef void match_against_balls(const Job* job, Worker* worker, int count) noexcep
             worker.lanes.numbers[lane] = worker.numbers[order[lane]]
             open_ball(job, worker, worker.homes[order[lane]])
         home = worker.homes[order[0]]
-        for i in range(1, min(2 * ceil_divide(packet.k, layout.groups_per_ball) - 1, layout.n_balls)):
+        for i in range(1, siblings):
             open_ball(job, worker, home ^ i)
         for i in range(job.kernels.reachable_balls(
             packet, &layout.centres, layout.radii, layout.embedding.margin, worker.balls
@@ -216,7 +217,9 @@ cdef void match_against_balls(const Job* job, Worker* worker, int count) noexcep
         settle(&worker.lanes)
 
 
-cdef void embed(const Job* job, Worker* worker, const Py_ssize_t* numbers, int count) noexcept nogil:
+cdef void embed(
+    const Job* job, Worker* worker, const Py_ssize_t* numbers, int count
+) noexcept nogil:
     """Lanes past `count` repeat the last row. One that cannot be staged ends up as NaN."""
     cdef const Query* query = job.query
     cdef bint in_place = is_staged_in_place(query.codebook, query.rows.is_double)

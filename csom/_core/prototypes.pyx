@@ -106,7 +106,7 @@ cdef class Prototypes:
         cdef Codebook* codebook = &self.codebook
         cdef Frame* frame = &codebook.frame
         cdef Py_ssize_t j, d = frame.features, padded = round_up(d, codebook.kernels.f32_lanes)
-        cdef Rows units = Rows(<char*>codebook.values, codebook.n_units, d, d * sizeof(double), True)
+        cdef Rows units = Rows(<char*>codebook.values, codebook.n_units, d, 8 * d, True)
         cdef size_t size = padded * (6 * sizeof(double) + 3 * sizeof(float))
         cdef double* stats = <double*>self.arena.take_zeroed(size)
         cdef float* floats = <float*>(stats + 6 * padded)

@@ -88,7 +88,7 @@ def all_distances(Prototypes prototypes not None, rows, int n_threads):
     """The exact distance from every row to every unit."""
     cdef Query query = new_query(prototypes, 1)
     view_rows(rows, query.rows.features, &query.rows)
-    table, verdicts = np.empty((query.rows.count, query.codebook.n_units)), np.zeros(len(rows), intp)
+    table, verdicts = np.empty((len(rows), query.codebook.n_units)), np.zeros(len(rows), intp)
     answer_into(&query, verdicts, None)
     query.distances = <double*>words(table, table.size)
     run_over_rows(fill_distances, &query, n_threads)

@@ -81,10 +81,9 @@ cdef class SparseIndex:
         self.job.codebook, self.job.lengths = codebook, lengths
         self.job.longest = frexp(longest, &exponent)
         self.job.gain = ldexp(1, -exponent)
-        self.job.strips = <float*>self.arena.take(round_up(n_units, SPARSE_STRIP) * (d + 1) * sizeof(float))
-        run_tasks(
-            fill_strip, &self.job, ceil_divide(n_units, SPARSE_STRIP), team_size(n_threads, 2.0 * n_units * d)
-        )
+        cdef Py_ssize_t n_strips = ceil_divide(n_units, SPARSE_STRIP)
+        self.job.strips = <float*>self.arena.take(n_strips * SPARSE_STRIP * (d + 1) * sizeof(float))
+        run_tasks(fill_strip, &self.job, n_strips, team_size(n_threads, 2.0 * n_units * d))
 
     def match(self, rows, int k, units, distances, int n_threads):
         """Write each row's `k` best units, and their distances unless that array is None."""
@@ -94,7 +93,8 @@ cdef class SparseIndex:
         query.rows.count = job.rows.count
         answer_into(&query, units, distances)
 
-        cdef Py_ssize_t stored = len(arrays[2]), n_units = round_up(job.codebook.n_units, SPARSE_STRIP)
+        cdef Py_ssize_t stored = len(arrays[2])
+        cdef Py_ssize_t n_units = round_up(job.codebook.n_units, SPARSE_STRIP)
         cdef int thread, team = team_size(n_threads, (stored + job.rows.count) * n_units / 8.0)
         cdef Arena arena = Arena()
         job.query = &query
@@ -155,7 +155,7 @@ cdef void fill_strip(void* shared, Py_ssize_t task, int thread) noexcept nogil:
     cdef float* line = job.strips + first * (d + 1)
     cdef double scale
     for member in range(SPARSE_STRIP):
-        line[member] = job.lengths[first + member] * job.gain * job.gain if member < count else INFINITY
+        line[member] = job.lengths[first + member] * job.gain ** 2 if member < count else INFINITY
     for j in range(d):
         line += SPARSE_STRIP
         scale = -2 * job.gain * codebook.factors[j]
@@ -190,7 +190,8 @@ cdef void match_block(void* shared, Py_ssize_t task, int thread) noexcept nogil:
         scale = job.gain
         if codebook.metric == COSINE:
             scale = job.gain / length if length > 1e-100 else INFINITY
-        norms[row], least[row] = length * scale, INFINITY
+        norms[row] = length * scale if isfinite(job.longest) else INFINITY
+        least[row] = INFINITY
         for i in range(starts[row], starts[row + 1]):
             job.frame_values[i] = job.rows.values[i] * codebook.factors[job.rows.columns[i]] * scale
     for strip in range(n_units // SPARSE_STRIP):

@@ -44,8 +44,8 @@ static double exact_sum(const void *x, int is_double, int absolute, const double
         return exact_sum(x, is_double, absolute, w, c, start, middle) +
                exact_sum(x, is_double, absolute, w, c, middle, end);
     }
-    if (absolute)
-        return is_double ? exact_run(x, 1, 1, w, c, start, end) : exact_run(x, 0, 1, w, c, start, end);
+    if (absolute && is_double) return exact_run(x, 1, 1, w, c, start, end);
+    if (absolute) return exact_run(x, 0, 1, w, c, start, end);
     return is_double ? exact_run(x, 1, 0, w, c, start, end) : exact_run(x, 0, 0, w, c, start, end);
 }
 

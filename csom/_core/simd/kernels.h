@@ -12,7 +12,7 @@ typedef struct {
     int f32_lanes, f64_lanes;
     int packet, group; /* rows and units in the search's register tile */
 
-    /* The sum that defines the distance from x to w under the factors c, over a range of features. */
+    /* The sum that defines the distance from x to w under the factors c, over some features. */
     double (*exact_sum)(const void *x, int is_double, int absolute, const double *w,
                         const double *c, ptrdiff_t start, ptrdiff_t end);
     /* Writes x * scale in float64. */

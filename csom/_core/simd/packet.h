@@ -24,7 +24,8 @@ INLINE void transpose(f32v block[F32_LANES]) {
 }
 
 /* tile[g] += the dot products of the packet's rows with member g, over `dims` >= 1 lines. */
-INLINE void add_products(f32v tile[GROUP][2], const float *lanes, const float *members, ptrdiff_t dims) {
+INLINE void add_products(f32v tile[GROUP][2], const float *lanes, const float *members,
+                         ptrdiff_t dims) {
     const float *end = members + dims * GROUP;
     do {
         f32v rows[2] = {load_half(lanes, 0, 0), load_half(lanes, 0, 1)};
@@ -116,7 +117,8 @@ static void embed(const Frame *frame, const Embedding *embedding, const char *co
             f32v tile[GROUP][2];
             EACH_MEMBER EACH_HALF tile[g][h] = f32_set(0);
             add_products(tile, slab, embedding->axes + axis * d + start * GROUP, end - start);
-            if (start) EACH_MEMBER EACH_HALF tile[g][h] = f32_add(tile[g][h], load_half(z, axis + g, h));
+            EACH_MEMBER EACH_HALF if (start)
+                tile[g][h] = f32_add(tile[g][h], load_half(z, axis + g, h));
             EACH_MEMBER EACH_HALF store_half(z, axis + g, h, tile[g][h]);
         }
     }

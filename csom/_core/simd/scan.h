@@ -20,7 +20,8 @@ INLINE f32v least_member(f32v tile[GROUP][2], int h) {
 
 INLINE unsigned lanes_at_most(const float *values, const float *limit) {
     unsigned lanes = 0;
-    EACH_HALF lanes |= f32_at_most(load_half(values, 0, h), load_half(limit, 0, h)) << h * F32_LANES;
+    EACH_HALF
+        lanes |= f32_at_most(load_half(values, 0, h), load_half(limit, 0, h)) << h * F32_LANES;
     return lanes;
 }
 
@@ -87,8 +88,8 @@ INLINE unsigned pick_for(Packet *packet, const int k, const Panel *panel, float 
                 best[k][h] = f32_min(best[k][h], f32_max(best[k - 1][h], score));
                 for (int place = k - 1; place > 0; place--) {
                     const f32v above = best[place - 1][h];
-                    f32v entering = f32_if_less(score, above, winner[place - 1][h], position);
-                    winner[place][h] = f32_if_less(score, best[place][h], entering, winner[place][h]);
+                    f32v next = f32_if_less(score, above, winner[place - 1][h], position);
+                    winner[place][h] = f32_if_less(score, best[place][h], next, winner[place][h]);
                     best[place][h] = f32_min(best[place][h], f32_max(above, score));
                 }
                 winner[0][h] = f32_if_less(score, best[0][h], position, winner[0][h]);
@@ -99,8 +100,8 @@ INLINE unsigned pick_for(Packet *packet, const int k, const Panel *panel, float 
     }
     EACH_HALF {
         /* The scan counted one unit per group, which is loose when the best few share a group. */
-        if (k > 1 && k == packet->k)
-            store_half(limit, 0, h, f32_min(load_half(limit, 0, h), f32_add(best[k - 1][h], slack[h])));
+        const f32v tighter = f32_min(load_half(limit, 0, h), f32_add(best[k - 1][h], slack[h]));
+        if (k > 1 && k == packet->k) store_half(limit, 0, h, tighter);
         for (int place = 0; place < k; place++) store_half(winners, place, h, winner[place][h]);
         contested |= f32_at_most(best[k][h], load_half(limit, 0, h)) << h * F32_LANES;
     }
