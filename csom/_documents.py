@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from csom import _storage
-from csom._data.space import Space
+from csom import _checks, _storage
+from csom._data.space import METRICS, Space
 from csom._map import Map
 from csom._training.fit import Fit
 from csom._training.job import Record
@@ -92,10 +92,10 @@ def restore(som: SOM, document: Document) -> SOM:
 
 def describe_space(space: Space) -> Document:
     """Return the document of a space."""
-    names = getattr(space, "names", None)
+    names = space.names
     return {
-        "metric": getattr(space, "metric", "euclidean"),
-        "masked": getattr(space, "masked", False),
+        "metric": space.metric,
+        "masked": space.masked,
         "factors": space.factors,
         "names": None if names is None else list(names),
     }
@@ -110,7 +110,8 @@ def restore_space(document: Document, n_features: int) -> Space:
             raise ValueError("factors must not be negative.")
     if names is not None and [type(name) for name in names] != [str] * n_features:
         raise ValueError(f"names must be {n_features} strings.")
-    return Space(n_features, factors)
+    metric = _checks.choice("metric", document["metric"], METRICS)
+    return Space(n_features, factors, metric, bool(document["masked"]), names and tuple(names))
 
 
 def _plain(setting: Any) -> Any:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 import inspect
 import sys
 from typing import Any, Self
 
 import numpy as np
+
+from csom import _checks
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -59,6 +62,33 @@ class Estimator:
             target_tags=TargetTags(required=False),
             transformer_tags=TransformerTags(),
         )
+
+
+class Transformer(Estimator):
+    """An estimator whose `transform` can return a frame."""
+
+    def get_feature_names_out(self, input_features: object = None) -> Any:
+        """Return the names of the columns of `transform`."""
+        raise NotImplementedError
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Make `transform` return a "pandas" or "polars" frame, or by "default" an array."""
+        if transform is not None:
+            _checks.choice("transform", transform, ("default", "pandas", "polars"))
+            self._sklearn_output_config = {"transform": transform}  # which `clone` copies
+        return self
+
+    def _as_output(self, values: Any, X: Any) -> Any:
+        kind = getattr(self, "_sklearn_output_config", {}).get("transform")
+        if kind is None and (sklearn := sys.modules.get("sklearn")):
+            kind = sklearn.get_config()["transform_output"]
+        if kind in (None, "default") or not isinstance(values, np.ndarray):
+            return values
+        library = importlib.import_module(kind)
+        columns = dict(zip(self.get_feature_names_out(), values.T, strict=True))
+        if kind == "pandas" and isinstance(X, library.DataFrame):
+            return library.DataFrame(columns, index=X.index)
+        return library.DataFrame(columns)
 
 
 def _brief(value: Any) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,7 +40,7 @@ class Map:
         self, codebook: Rows, topology: Topology, space: Space, earlier: Search | None = None
     ) -> None:
         codebook.flags.writeable = False
-        search = Search(codebook, space.factors) if earlier is None else earlier.moved(codebook)
+        search = space.search(codebook) if earlier is None else earlier.moved(codebook)
         for name, value in zip(self.__slots__, (codebook, search, space, topology), strict=True):
             object.__setattr__(self, name, value)
 
@@ -50,21 +51,27 @@ class Map:
         # The prepared search suits one CPU only, and is cheap to make again.
         return Map, (self.codebook, self.topology, self.space)
 
-    def table(self, X: Any) -> Table:
+    def table(self, X: Any, n_threads: int = 0) -> Table:
         """Check `X` for use in the queries below."""
-        return self.space.table(X)
+        return self.space.table(X, n_threads)
 
     def nearest(self, table: Table, n_threads: int = 0) -> Units:
-        """Return each row's unit."""
+        """Return each row's unit; -1 if nothing in it is observed."""
         if table.is_clean:  # one call, so that the answer is not copied
             try:
                 return self.search.nearest(table.array, n_threads)
             except UnmatchedRow as error:
                 table.reject(error.row)
-        units = np.empty(table.n_rows, dtype=np.intp)
-        for part, found in _answers(table, lambda rows: self.search.nearest(rows, n_threads)):
-            units[part] = found
-        return units
+        answers = _answers(table, lambda rows: (self.search.nearest(rows, n_threads),))
+        return _joined(table, answers)[0]
+
+    def positions(self, table: Table, n_threads: int = 0) -> Floats:
+        """Return the position of each row's unit."""
+        return of_units(self.topology.positions, self.nearest(table, n_threads))
+
+    def prototypes(self, table: Table, n_threads: int = 0) -> Rows:
+        """Return each row's prototype."""
+        return of_units(self.codebook, self.nearest(table, n_threads))
 
     def matches(self, table: Table, k: int, n_threads: int = 0) -> Iterator[tuple[Units, Floats]]:
         """Yield the `k` nearest units and their distances, a chunk of rows at a time."""
@@ -72,42 +79,29 @@ class Map:
 
     def match(self, table: Table, k: int, n_threads: int = 0) -> tuple[Units, Floats]:
         """Return the `k` nearest units and their distances, each ``(n_rows, k)``."""
-        units = np.empty((table.n_rows, k), dtype=np.intp)
-        distances = np.empty((table.n_rows, k))
-        for part, answer in self._matches(table, k, n_threads):
-            units[part], distances[part] = answer
+        units, distances = _joined(table, self._matches(table, k, n_threads))
         return units, distances
 
     def distances(self, table: Table, n_threads: int = 0) -> Floats:
         """Return the distance from every row to every unit."""
-        distances = np.empty((table.n_rows, len(self.codebook)))
         answers = _answers(
-            table, lambda rows: self.search.distances(rows, n_threads), len(self.codebook)
+            table, lambda rows: (self.search.distances(rows, n_threads),), len(self.codebook)
         )
-        for part, found in answers:
-            distances[part] = found
-        return distances
+        return _joined(table, answers)[0]
 
     def quantization_error(self, table: Table, n_threads: int = 0) -> float:
         """Return the mean distance from a row to its unit."""
-        total = sum(float(d.sum()) for _, d in self.matches(table, 1, n_threads))
-        return total / table.n_rows
+        return _mean(*table.reduce(partial(self._totals, None), np.add, n_threads))
 
     def topographic_error(
         self, table: Table, radius: float = NEIGHBOR_RADIUS, n_threads: int = 0
     ) -> float:
         """Return the share of rows whose two best units are over `radius` steps apart."""
-        apart = 0
-        for units, _ in self.matches(table, min(2, len(self.codebook)), n_threads):
-            apart += int(self.topology.apart(units[:, 0], units[:, -1], radius).sum())
-        return apart / table.n_rows
+        return _mean(*table.reduce(partial(self._totals, radius), np.add, n_threads))
 
     def hits(self, table: Table, n_threads: int = 0) -> Units:
         """Return how many rows each unit wins."""
-        hits = np.zeros(len(self.codebook), dtype=np.intp)
-        for _, units in _answers(table, lambda rows: self.search.nearest(rows, n_threads)):
-            hits += np.bincount(units, minlength=len(hits))
-        return hits
+        return table.reduce(self._hits, np.add, n_threads)
 
     def unit_distances(self, i: Units, j: Units) -> Floats:
         """Return the distances between the prototypes of units ``i[n]`` and ``j[n]``."""
@@ -125,10 +119,57 @@ class Map:
         totals = np.bincount(edges.ravel(), np.repeat(lengths, 2), n_units)
         return totals / np.maximum(np.bincount(edges.ravel(), minlength=n_units), 1)
 
+    def _totals(self, radius: float | None, table: Table, n_threads: int) -> Floats:
+        """Sum the placed rows' distances, or with `radius` their tears; and their weights."""
+        k, totals = 1 if radius is None else min(2, len(self.codebook)), np.zeros(2)
+        for part, (units, distances) in self._matches(table, k, n_threads):
+            placed: Any = slice(None) if units.min() >= 0 else units[:, 0] >= 0
+            values: NDArray[Any] = distances[placed, 0]
+            if radius is not None:
+                values = self.topology.apart(units[placed, 0], units[placed, -1], radius)
+            if table.weights is None:
+                totals += values.sum(), len(values)
+            else:
+                weights = table.weights[part][placed]
+                totals += (values * weights).sum(), weights.sum()
+        return totals
+
+    def _hits(self, table: Table, n_threads: int) -> Units:
+        hits = np.zeros(len(self.codebook) + 1, dtype=np.intp)
+        for _, units in _answers(table, lambda rows: self.search.nearest(rows, n_threads)):
+            hits += np.bincount(units + 1, minlength=len(hits))
+        return hits[1:]
+
     def _matches(
         self, table: Table, k: int, n_threads: int
     ) -> Iterator[tuple[slice, tuple[Units, Floats]]]:
         return _answers(table, lambda rows: self.search.match(rows, k, n_threads), 2 * k)
+
+
+def of_units(values: NDArray[Any], units: Units) -> NDArray[Any]:
+    """Return ``values[units]``, with NaN for unit -1."""
+    found = values.take(units, axis=0)
+    if units.min() < 0:
+        found[units < 0] = np.nan
+    return found
+
+
+def _mean(total: float, weight: float) -> float:
+    return float(total / weight) if weight else np.nan
+
+
+def _joined(
+    table: Table, answers: Iterator[tuple[slice, tuple[NDArray[Any], ...]]]
+) -> list[NDArray[Any]]:
+    """Join the chunks' arrays, in place if the number of rows is known."""
+    if (n_rows := table.known_rows) is None:
+        return [np.concatenate(parts) for parts in zip(*(a for _, a in answers), strict=True)]
+    joined: list[NDArray[Any]] = []
+    for part, arrays in answers:
+        joined = joined or [np.empty((n_rows, *a.shape[1:]), a.dtype) for a in arrays]
+        for whole, array in zip(joined, arrays, strict=True):
+            whole[part] = array
+    return joined
 
 
 def _answers(
@@ -137,6 +178,6 @@ def _answers(
     """Put a question to each chunk, small enough for its answer to fit the copy budget."""
     for first, rows in table.chunks(max(1, CONVERTED_VALUES // values_per_row)):
         try:
-            yield slice(first, first + len(rows)), ask(rows)
+            yield slice(first, first + rows.shape[0]), ask(rows)
         except UnmatchedRow as error:
             table.reject(first + error.row)

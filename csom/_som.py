@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,18 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from csom import _checks, _documents
 from csom._atomic import FilePath
-from csom._data.space import Space
-from csom._estimator import Estimator, not_fitted
-from csom._map import NEIGHBOR_RADIUS, Floats, Map, Units
-from csom._training.fit import Callback, Fit, fit, history_columns
+from csom._data.frames import as_frame, chosen_columns
+from csom._data.table import Table
+from csom._estimator import Transformer, not_fitted
+from csom._map import NEIGHBOR_RADIUS, Floats, Map, Units, of_units
+from csom._training.fit import Callback, Fit, fit, history_columns, with_weights
 from csom._training.initialization import checked_codebook
 from csom._training.settings import Settings
 from csom.topology import Topology, TopologySpec, resolve
 
 Span = float | tuple[float | None, float | None] | None
+Data = Any
+"""An array, frame or sparse matrix; a path; a function that yields chunks; a Dask collection."""
 
 
-class SOM(Estimator):
+class SOM(Transformer):
     """A self-organizing map.
 
     Parameters
@@ -49,9 +52,18 @@ class SOM(Estimator):
     init : {"pca", "random", "sample"} or array, default "pca"
         The first codebook: on the plane of the two main components, uniform in the data's
         range, copies of rows, or the given prototypes in the units of `X`.
+    metric : {"euclidean", "cosine", "manhattan"}, default "euclidean"
+        Cosine is ``1 - cos``, trained on the rows' directions. Manhattan chooses the winners, but
+        prototypes still move to means, not medians.
     scale : {"standard", "range", "robust"}, optional
         Divide each column by its standard deviation, range or interquartile range when measuring
         distances. The scaling is stored and applied to all later input.
+    feature_weights : sequence or dict, optional
+        Multiplies each column's term in the distance, after scaling. A dict goes by column name,
+        with 1 for the others. A column of weight 0 is learnt, but chooses no winner.
+    missing : {"error", "mask"}, default "error"
+        "mask" leaves NaN and nulls out of distances and updates. A row with nothing observed gets
+        unit -1, and NaN as its distance, position and prototype.
     shuffle : bool, default True
         Online only; False keeps the order of the rows.
     n_init : int, default 1
@@ -86,7 +98,10 @@ class SOM(Estimator):
         decay: str | Callable[..., Any] = "exponential",
         neighborhood: str | Callable[..., Any] = "gaussian",
         init: str | ArrayLike = "pca",
+        metric: str = "euclidean",
         scale: str | None = None,
+        feature_weights: ArrayLike | Mapping[Any, float] | None = None,
+        missing: str = "error",
         shuffle: bool = True,
         n_init: int = 1,
         random_state: int | np.random.Generator | np.random.RandomState | None = 0,
@@ -102,7 +117,10 @@ class SOM(Estimator):
         self.decay = decay
         self.neighborhood = neighborhood
         self.init = init
+        self.metric = metric
         self.scale = scale
+        self.feature_weights = feature_weights
+        self.missing = missing
         self.shuffle = shuffle
         self.n_init = n_init
         self.random_state = random_state
@@ -122,103 +140,123 @@ class SOM(Estimator):
         Parameters
         ----------
         codebook : array of shape (n_units, n_features) or (rows, cols, n_features)
+            A frame also gives the columns their names.
         shape, topology, **params
             As for `SOM`, except ``scale``, which can only be learnt from data.
         """
         som = cls(shape, topology, **params)
-        if Settings(som).scale is not None:
+        settings = Settings(som)
+        if settings.scale is not None:
             raise ValueError(
                 "scale is learnt from data, which from_codebook does not see. Leave it out, "
                 "and scale the prototypes and all later rows yourself."
             )
         grid = resolve(topology, shape)
         prototypes = checked_codebook(codebook, grid, "codebook")
-        som._fit = Fit(Map(prototypes, grid, Space(prototypes.shape[1])), None, history_columns([]))
+        frame = as_frame(codebook, "codebook")
+        names = None if frame is None else chosen_columns(frame.columns, None, "codebook")[1]
+        space = settings.space(prototypes.shape[1], names)
+        som._fit = Fit(Map(prototypes, grid, space), None, history_columns([]))
         return som
 
-    def fit(self, X: ArrayLike, y: object = None, *, callback: Callback | None = None) -> Self:
+    def fit(
+        self,
+        X: Data,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        callback: Callback | None = None,
+    ) -> Self:
         """Train a new map. After an error or Ctrl-C, the estimator keeps its earlier one.
 
         Parameters
         ----------
-        X : array of shape (n_rows, n_features)
-            Finite numbers of any type and layout; never modified.
+        X : array, frame, sparse matrix, path, function or Dask collection
+            Rows by features; never modified. A path is a CSV, Parquet or ``.npy`` table, and a
+            function returns a fresh iterator of chunks. See docs/production.md.
         y : ignored
+        sample_weight : array of shape (n_rows,), optional
+            How much each row counts, in training and in scaling. 0 leaves a row out.
         callback : callable, optional
             Called with a `Step` after each step. Return True to stop and keep the map so far.
         """
-        self._fit = fit(X, Settings(self), callback)
+        self._fit = fit(X, Settings(self), sample_weight, callback)
         return self
 
-    def fit_predict(self, X: ArrayLike, y: object = None, **fit_params: Any) -> Units:
+    def fit_predict(self, X: Data, y: object = None, **fit_params: Any) -> Units:
         """Train a new map, and return each row's unit."""
-        return self.fit(X, **fit_params).labels_
+        labels = self.fit(X, **fit_params)._fitted().labels
+        return self.predict(X) if labels is None else labels
 
-    def fit_transform(self, X: ArrayLike, y: object = None, **fit_params: Any) -> Floats:
+    def fit_transform(self, X: Data, y: object = None, **fit_params: Any) -> Floats:
         """Train a new map, and return each row's position on it."""
-        units = self.fit_predict(X, **fit_params)
-        return self.topology_.positions[units]
+        labels = self.fit(X, **fit_params)._fitted().labels
+        if labels is None:
+            return self.transform(X)
+        return self._as_output(of_units(self.topology_.positions, labels), X)
 
-    def predict(self, X: ArrayLike) -> Units:
+    def predict(self, X: Data) -> Units:
         """Return each row's unit, ``(n_rows,)``: the nearest, and on a tie the lowest."""
         fitted = (self._fit or self._fitted()).map
         if (unit := fitted.search.nearest_to_one(X)) is not None:
             return unit
-        return fitted.nearest(fitted.space.table(X), _checks.threads(self.n_threads))
+        n_threads = _checks.threads(self.n_threads)
+        return fitted.space.table(X, n_threads).per_row(fitted.nearest, n_threads)
 
-    def match(self, X: ArrayLike, k: int = 1) -> tuple[Units, Floats]:
+    def match(self, X: Data, k: int = 1) -> tuple[Units, Floats]:
         """Return each row's `k` nearest units and their distances, nearest first.
 
         Returns
         -------
         units, distances : ndarray of shape (n_rows, k)
         """
-        fitted, k = self._fitted_map(), _checks.count("k", k)
+        k = _checks.count("k", k)
+        fitted, table, n_threads = self._query(X)
         if k > len(fitted.codebook):
             raise ValueError(f"k={k} is too many: use at most the {len(fitted.codebook)} units.")
-        return fitted.match(fitted.table(X), k, _checks.threads(self.n_threads))
+        return fitted.match(table, k, n_threads)
 
-    def transform(self, X: ArrayLike) -> Floats:
+    def transform(self, X: Data) -> Floats:
         """Return the ``(x, y)`` position of each row's unit, ``(n_rows, 2)``."""
-        return self.topology_.positions[self.predict(X)]
+        fitted, table, n_threads = self._query(X)
+        return self._as_output(table.per_row(fitted.positions, n_threads), X)
 
-    def quantize(self, X: ArrayLike) -> NDArray[Any]:
+    def quantize(self, X: Data) -> NDArray[Any]:
         """Return each row's prototype, ``(n_rows, n_features)``."""
-        return self.codebook_[self.predict(X)]
+        fitted, table, n_threads = self._query(X)
+        return table.per_row(fitted.prototypes, n_threads)
 
-    def distances(self, X: ArrayLike) -> Floats:
+    def distances(self, X: Data) -> Floats:
         """Return the distance from every row to every unit, ``(n_rows, n_units)``."""
-        fitted = self._fitted_map()
-        table = fitted.table(X)
+        fitted, table, n_threads = self._query(X)
         _checks.fits_in_memory(
             8 * table.n_rows * len(fitted.codebook),
             f"A table of {table.n_rows} rows by {len(fitted.codebook)} units",
             "Pass fewer rows at a time, or use match(X, k).",
         )
-        return fitted.distances(table, _checks.threads(self.n_threads))
+        return fitted.distances(table, n_threads)
 
-    def quantization_error(self, X: ArrayLike) -> float:
+    def quantization_error(self, X: Data, sample_weight: ArrayLike | None = None) -> float:
         """Return the mean distance from a row to its unit, in the scaled space."""
-        fitted = self._fitted_map()
-        return fitted.quantization_error(fitted.table(X), _checks.threads(self.n_threads))
+        fitted, table, n_threads = self._query(X)
+        return fitted.quantization_error(with_weights(table, sample_weight), n_threads)
 
-    def topographic_error(self, X: ArrayLike, radius: float = NEIGHBOR_RADIUS) -> float:
+    def topographic_error(self, X: Data, radius: float = NEIGHBOR_RADIUS) -> float:
         """Return the share of rows whose two best units are more than `radius` steps apart.
 
         The default takes in 8 neighbours on a square lattice and 6 on a hexagonal one;
         ``radius=1`` leaves out the square lattice's diagonals.
         """
-        fitted, radius = self._fitted_map(), _checks.number("radius", radius)
-        return fitted.topographic_error(fitted.table(X), radius, _checks.threads(self.n_threads))
+        fitted, table, n_threads = self._query(X)
+        return fitted.topographic_error(table, _checks.number("radius", radius), n_threads)
 
-    def score(self, X: ArrayLike, y: object = None) -> float:
+    def score(self, X: Data, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the quantization error, so that higher is better."""
-        return -self.quantization_error(X)
+        return -self.quantization_error(X, sample_weight)
 
-    def hits(self, X: ArrayLike) -> Units:
+    def hits(self, X: Data) -> Units:
         """Return how many rows each unit wins, ``(n_units,)``."""
-        fitted = self._fitted_map()
-        return fitted.hits(fitted.table(X), _checks.threads(self.n_threads))
+        fitted, table, n_threads = self._query(X)
+        return fitted.hits(table, n_threads)
 
     def u_matrix(self) -> Floats:
         """Return each unit's mean distance to its edge neighbours, ``(n_units,)``."""
@@ -251,11 +289,19 @@ class SOM(Estimator):
         return self._fitted_map().space.n_features
 
     @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of those columns, if they had any."""
+        names = self._fitted_map().space.names
+        if names is None:
+            raise AttributeError("This map was fitted on columns without names.")
+        return np.array(names, dtype=object)
+
+    @property
     def labels_(self) -> Units:
         """The unit of each training row."""
         labels = self._fitted().labels
         if labels is None:
-            raise AttributeError("Only a map just fitted on rows has labels_. Use predict(X).")
+            raise AttributeError("Only a map just fitted in memory has labels_. Use predict(X).")
         return labels
 
     @property
@@ -267,6 +313,20 @@ class SOM(Estimator):
         their units, before those rows moved them.
         """
         return self._fitted().history
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """Return the names of the columns of `transform`."""
+        self._fitted()
+        return np.array(["som_x", "som_y"], dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self.missing == "mask"
+        return tags
+
+    def _query(self, X: Data) -> tuple[Map, Table, int]:
+        fitted, n_threads = self._fitted_map(), _checks.threads(self.n_threads)
+        return fitted, fitted.table(X, n_threads), n_threads
 
     def _repr_html_(self) -> str | None:
         from csom._summary import as_html

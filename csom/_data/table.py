@@ -1,22 +1,26 @@
-"""An array of any layout or numeric type, served as rows that the core can read."""
+"""Rows as the core can read them. `Table` serves an array; its subclasses serve other sources."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator
-from typing import Any, NoReturn
+import copy
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Rows = NDArray[Any]
 """2-D, native float32 or float64, contiguous within a row."""
+Weights = NDArray[np.float64] | None
+Answer = TypeVar("Answer")
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 # A converted chunk takes at most 8 MB. A view costs nothing, so only the per-row results bound it.
 CONVERTED_VALUES = 1 << 20
 VIEWED_ROWS = 1 << 18
+# Of a source that is slow to read, a fit holds this much in memory: all of it, or a sample.
+HELD_VALUES = 1 << 23
 
 
 class Table:
@@ -24,19 +28,36 @@ class Table:
 
     Values are not checked for NaN or infinity here, since every pass over them finds those for
     free. Whoever meets one calls `reject`, which says where it is.
+
+    Attributes
+    ----------
+    is_clean : bool
+        Whether the core can read ``array`` in place.
+    is_in_memory : bool
+        Whether `take` is cheap. If not, it costs a pass, and so may the first use of ``n_rows``.
+    is_sparse : bool
+        Whether chunks are CSR matrices. What `take` returns is always dense.
+    masked : bool
+        Whether NaN is a gap, and so no reason to `reject`.
+    thinning : int
+        Above 0 for a sample that holds one of every ``2**thinning`` rows of its source.
     """
 
-    __slots__ = ("array", "dtype", "is_clean", "n_features", "n_rows", "name")
+    is_clean = is_sparse = masked = False
+    is_in_memory = True
+    names: tuple[str, ...] | None = None
+    weights: Weights = None
+    thinning = n_threads = 0
 
     def __init__(self, X: Any, name: str = "X") -> None:
         array = X if type(X) is np.ndarray else _as_array(X, name)
         if array.ndim != 2 or not array.size:
-            _reject_shape(array.shape, name)
+            reject_shape(array.shape, name)
         self.array, self.name, self.dtype = array, name, array.dtype
         self.n_rows, self.n_features = array.shape
         self.is_clean = is_clean(array)
         if not self.is_clean:
-            _check_numeric(array, name)
+            check_numeric(array, name)
             is_float32 = array.dtype.kind == "f" and array.itemsize == 4
             self.dtype = FLOAT32 if is_float32 else FLOAT64
             if array.size <= CONVERTED_VALUES:
@@ -47,50 +68,117 @@ class Table:
         """How many rows may be copied at a time."""
         return max(1, CONVERTED_VALUES // self.n_features)
 
+    @property
+    def known_rows(self) -> int | None:
+        """The number of rows, unless it would take a pass to tell."""
+        return self.n_rows
+
     def chunks(self, size: int = VIEWED_ROWS) -> Iterator[tuple[int, Rows]]:
         """Yield ``(index of the first row, rows)`` for consecutive runs of at most `size` rows."""
-        if not self.is_clean:
+        if not (self.is_clean or self.is_sparse):
             size = min(size, self.rows_per_copy)
         for first in range(0, self.n_rows, size):
-            rows = self.array[first : first + size]
-            yield first, rows if self.is_clean else self._convert(rows)
+            part = slice(first, first + size)
+            yield first, self.array[part] if self.is_clean else self._read(part)
 
     def chunks_of(self, indices: NDArray[np.intp], size: int = 0) -> Iterator[tuple[int, Rows]]:
         """Yield ``(place in indices, copied rows)`` for consecutive runs of `indices`."""
-        size = size or self.rows_per_copy
+        size = size or (VIEWED_ROWS if self.is_sparse else self.rows_per_copy)
         for first in range(0, len(indices), size):
-            yield first, self.take(indices[first : first + size])
+            yield first, self._read(indices[first : first + size])
 
     def take(self, indices: NDArray[np.intp]) -> Rows:
-        """Return a copy of the given rows."""
-        if self.array.flags.c_contiguous:  # `take` is quicker, but copies any other layout whole
-            return self._convert(self.array.take(indices, axis=0))
-        return self._convert(self.array[indices])
+        """Return a dense copy of the given rows."""
+        return dense(self._read(indices))
+
+    def weights_of(self, first: int, rows: Rows) -> Weights:
+        """Return the weights of a chunk."""
+        return None if self.weights is None else self.weights[first : first + rows.shape[0]]
+
+    def weighted(self, weights: NDArray[np.float64]) -> Table:
+        """Return these rows with a weight each, leaving out those whose weight is 0."""
+        check_weight_count(len(weights), self.n_rows)
+        if not weights.all():
+            return Subset(self, np.flatnonzero(weights)).weighted(weights[weights > 0])
+        table = copy.copy(self)
+        table.weights = weights
+        return table
+
+    def held(self) -> Table:
+        """Return these rows in the form that suits many passes."""
+        return self
+
+    def holding(self, rows: Rows, weights: Weights = None, thinning: int = 0) -> Table:
+        """Return a table of some of these rows, which are at hand."""
+        table = Table(rows, self.name)
+        table.names, table.masked = self.names, self.masked
+        table.weights, table.thinning = weights, thinning
+        return table
+
+    def reduce(
+        self,
+        measure: Callable[[Table, int], Answer],
+        merge: Callable[[Answer, Answer], Answer],
+        n_threads: int,
+    ) -> Answer:
+        """Return ``measure(table, n_threads)``. A table in parts may `merge` those of its parts."""
+        return measure(self, n_threads)
+
+    def per_row(self, ask: Callable[[Table, int], NDArray[Any]], n_threads: int) -> NDArray[Any]:
+        """Return ``ask(table, n_threads)``, which has a line for each row; lazily, if X is lazy."""
+        return ask(self, n_threads)
 
     def column_blocks(self) -> Iterator[NDArray[np.float64]]:
         """Yield copies of a few whole columns at a time, each column as one row."""
         width = max(1, CONVERTED_VALUES // self.n_rows)
         for first in range(0, self.n_features, width):
-            yield self.array[:, first : first + width].T.astype(np.float64, order="C")
+            yield self._columns(slice(first, first + width)).astype(np.float64, order="C")
+
+    def column_label(self, column: int) -> str:
+        """Name a column for a message."""
+        return f"column {self.names[column]!r}" if self.names else f"column {column}"
+
+    def locate(self, row: int) -> str:
+        """Say where a row is, for a message."""
+        return f"row {row}"
 
     def reject(self, first_row: int = 0) -> NoReturn:
         """Raise the error for the first non-finite value from `first_row` on, or for overflow."""
         largest = (-1.0, 0, 0)
-        for first in range(first_row, self.n_rows, self.rows_per_copy):
-            rows = self._convert(self.array[first : first + self.rows_per_copy])
+        for first, chunk in self.chunks(self.rows_per_copy):
+            if first + chunk.shape[0] <= first_row:
+                continue
+            sizes = np.abs(dense(chunk))
             # argmax stops at the first NaN, and otherwise finds the first infinity.
-            row, column = divmod(int(np.abs(rows).argmax()), self.n_features)
-            value = float(rows[row, column])
-            if not np.isfinite(value):
+            sizes = np.fmax(sizes, 0) if self.masked else sizes
+            row, column = divmod(int(sizes.argmax()), self.n_features)
+            size = float(sizes[row, column])
+            if not np.isfinite(size):
+                masking = ", or fit with missing='mask'" if np.isnan(size) else ""
                 raise ValueError(
-                    f"{self.name} contains {'NaN' if np.isnan(value) else 'infinity'} at row "
-                    f"{first + row}, column {column}. Drop such rows or fill in their values."
+                    f"{self.name} contains {'NaN' if np.isnan(size) else 'infinity'} at "
+                    f"{self.locate(first + row)}, {self.column_label(column)}. "
+                    f"Drop such rows or fill in their values{masking}."
                 ) from None
-            largest = max(largest, (abs(value), first + row, column))
+            largest = max(largest, (size, first + row, column))
         raise ValueError(
-            f"{self.name} holds a value of magnitude {largest[0]:.3g} at row {largest[1]}, column "
-            f"{largest[2]}, whose squared distances overflow. Rescale the data."
+            f"{self.name} holds a value of magnitude {largest[0]:.3g} at "
+            f"{self.locate(largest[1])}, {self.column_label(largest[2])}, whose squared distances "
+            "overflow. Rescale the data."
         ) from None
+
+    def _read(self, which: slice | NDArray[np.intp]) -> Rows:
+        # `take` is quicker than indexing, but copies any other layout whole.
+        if not isinstance(which, slice) and self.array.flags.c_contiguous:
+            return self._convert(self.array.take(which, axis=0))
+        return self._convert(self.array[which])
+
+    def _columns(self, which: slice) -> NDArray[Any]:
+        return self.array[:, which].T
+
+    def _describe_as(self, other: Table) -> None:
+        self.name, self.names, self.masked = other.name, other.names, other.masked
+        self.n_features, self.dtype, self.is_sparse = other.n_features, other.dtype, other.is_sparse
 
     def _convert(self, part: NDArray[Any]) -> Rows:
         if part.dtype == self.dtype and part.flags.carray:
@@ -100,6 +188,37 @@ class Table:
                 return np.array(part, dtype=self.dtype, order="C")
         except (TypeError, ValueError, OverflowError):
             _reject_non_number(self.array, self.name)
+
+
+class Subset(Table):
+    """Some rows of a table in memory, read from it when needed."""
+
+    def __init__(self, whole: Table, indices: NDArray[np.intp]) -> None:
+        self._describe_as(whole)
+        self._whole, self._indices, self.n_rows = whole, indices, len(indices)
+
+    def locate(self, row: int) -> str:
+        return self._whole.locate(int(self._indices[row]))
+
+    def _read(self, which: slice | NDArray[np.intp]) -> Rows:
+        return self._whole._read(self._indices[which])
+
+    def _columns(self, which: slice) -> NDArray[Any]:
+        return self._whole._columns(which)[:, self._indices]
+
+
+def dense(rows: Any) -> Rows:
+    """Return a chunk as an array."""
+    return rows if isinstance(rows, np.ndarray) else rows.toarray()
+
+
+def check_weight_count(n_weights: int, n_rows: int) -> None:
+    """Raise unless there is a weight for each row."""
+    if n_weights != n_rows:
+        raise ValueError(
+            f"X has {n_rows:,} rows, but sample_weight has {n_weights:,} values. "
+            "Give one for each row."
+        )
 
 
 def is_clean(array: NDArray[Any]) -> bool:
@@ -112,18 +231,14 @@ def is_clean(array: NDArray[Any]) -> bool:
 
 
 def _as_array(X: Any, name: str) -> NDArray[Any]:
-    if isinstance(X, str | bytes | os.PathLike):
-        raise TypeError(f"{name} is text or a path. Read the data into an array first.")
-    if isinstance(X, Iterator) or callable(X):
-        raise TypeError(
-            f"{name} is a {type(X).__name__}, but the rows must be at hand to be read more than "
-            "once. Stack the chunks with numpy.vstack, or write them to a numpy.memmap."
-        )
     if hasattr(X, "nnz"):
-        raise TypeError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
+        raise TypeError(f"{name} must be dense. Pass {name}.toarray().")
     if hasattr(X, "filled") and np.ma.is_masked(X):
         place = np.argwhere(X.mask)[0].tolist()
-        raise ValueError(f"{name} is masked at {place}. Drop such rows or fill in their values.")
+        raise ValueError(
+            f"{name} is masked at {place}. Drop such rows, or pass {name}.filled(numpy.nan) and "
+            "fit with missing='mask'."
+        )
     try:
         return np.asarray(X)
     except ValueError as error:
@@ -137,7 +252,7 @@ def _as_array(X: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} is not a table of numbers: {error}") from None
 
 
-def _reject_shape(shape: tuple[int, ...], name: str) -> NoReturn:
+def reject_shape(shape: tuple[int, ...], name: str) -> NoReturn:
     if len(shape) == 2:
         what = "feature(s)" if shape[0] else "row(s)"
         raise ValueError(f"{name} has 0 {what} (shape={shape}) while a minimum of 1 is required.")
@@ -149,7 +264,7 @@ def _reject_shape(shape: tuple[int, ...], name: str) -> NoReturn:
     raise ValueError(f"{name} must be 2-D, rows by features, but its shape is {shape}. {advice}")
 
 
-def _check_numeric(array: NDArray[Any], name: str) -> None:
+def check_numeric(array: NDArray[Any], name: str) -> None:
     kind = array.dtype.kind
     if kind == "c":
         raise ValueError(

@@ -3,60 +3,117 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from csom._core.means import move_to_means
+from csom._core.search import UnmatchedRow
 from csom._data.columns import Columns
 from csom._data.space import Space
-from csom._data.table import Rows
+from csom._data.table import Table
 from csom._search import Search
 from csom._training.job import Job, State
+from csom._training.neighborhoods import Neighborhood
+from csom.topology import Topology
 
-Chunks = Iterable[tuple[int, Rows]]
+Floats = NDArray[np.float64]
+Totals = tuple[Floats, float]
 
 DEFAULT_EPOCHS = 20
+
+
+@dataclass
+class SumByUnit:
+    """The one additive pass, from rows to each unit's sums and the rows' total distance.
+
+    It can be pickled, to meet the rows where they are.
+    """
+
+    codebook: Floats
+    space: Space
+    origin: Floats
+    search: Search
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SumByUnit.of, (self.codebook, self.space, self.origin)
+
+    @classmethod
+    def of(cls, codebook: Floats, space: Space, origin: Floats) -> SumByUnit:
+        """Return the pass with a search of its own."""
+        return cls(codebook, space, origin, space.search(codebook))
+
+    def __call__(
+        self, table: Table, n_threads: int, chosen: NDArray[np.intp] | None = None
+    ) -> Totals:
+        """Sum the table's rows by their weights, or the `chosen` rows once each."""
+        n_units, n_features = self.codebook.shape
+        sums = np.zeros((n_units, n_features * (1 + self.space.masked) + 1))
+        errors = np.zeros(n_units)
+        for first, rows in table.chunks() if chosen is None else table.chunks_of(chosen):
+            weights = table.weights_of(first, rows) if chosen is None else None
+            try:
+                units = self.search.nearest(rows, n_threads)
+            except UnmatchedRow:
+                table.reject()
+            self.search.accumulate(rows, units, self.origin, sums, errors, weights, n_threads)
+        return sums, float(errors.sum())
+
+
+def added(a: Totals, b: Totals) -> Totals:
+    """Return the totals of two sets of rows."""
+    return a[0] + b[0], a[1] + b[1]
+
+
+def smoothed(
+    sums: Floats, topology: Topology, neighborhood: Neighborhood, sigma: float, n_threads: int
+) -> Floats:
+    """Return each neighbourhood's sums; `sums` may be overwritten."""
+    return topology.smooth(
+        sums,
+        lambda distances: neighborhood(distances, sigma),
+        sigma if neighborhood.is_gaussian and sigma > 0 else None,
+        n_threads,
+    )
 
 
 class BatchUpdate:
     """The batch step on the job's grid, for rows in `space` that lie within `columns`."""
 
     def __init__(self, job: Job, space: Space, columns: Columns) -> None:
-        self.job, self.factors, self.columns = job, space.factors, columns
+        # Rows without gaps need no weight for each component.
+        self.space = replace(space, masked=False) if space.masked > columns.has_gaps else space
+        self.job, self.low, self.high = job, columns.low, columns.high
         self.search: Search | None = None
+        if space.metric == "cosine":  # directions keep only the signs of the rows
+            self.low = np.where(self.low < 0, -np.inf, 0)
+            self.high = np.where(self.high > 0, np.inf, 0)
         # Sums are taken about the point of the data's range nearest zero. That keeps their
         # precision far from zero, and keeps constant and non-negative columns exactly so.
-        self.origin = np.minimum(np.maximum(columns.low, 0), columns.high)
-        self.sums = np.empty((job.topology.n_units, space.n_features + 1))
+        self.origin = np.minimum(np.maximum(self.low, 0), self.high)
+        if job.table.is_sparse:
+            self.origin.fill(0)
 
-    def apply(self, codebook: NDArray[np.float64], chunks: Chunks, sigma: float) -> float:
-        """Move each prototype to its neighbourhood's mean; return the rows' total distance."""
-        total_distance = self._sum_by_unit(codebook, chunks)
-        smoothed = self._smoothed_sums(sigma)
-        move_to_means(codebook, smoothed, self.origin, self.columns.low, self.columns.high)
-        return total_distance
-
-    def _sum_by_unit(self, codebook: NDArray[np.float64], chunks: Chunks) -> float:
-        factors, n_threads = self.factors, self.job.n_threads
-        search = Search(codebook, factors) if self.search is None else self.search.moved(codebook)
-        self.search = search
-        self.sums.fill(0)
-        errors = np.zeros(len(codebook))
-        for _, rows in chunks:
-            units = search.nearest(rows, n_threads)
-            search.accumulate(rows, units, self.origin, self.sums, errors, None, n_threads)
-        return float(errors.sum())
-
-    def _smoothed_sums(self, sigma: float) -> NDArray[np.float64]:
-        neighborhood = self.job.settings.neighborhood
-        return self.job.topology.smooth(
-            self.sums,
-            lambda distances: neighborhood(distances, sigma),
-            sigma if neighborhood.is_gaussian and sigma > 0 else None,
-            self.job.n_threads,
-        )
+    def apply(
+        self, codebook: Floats, table: Table, sigma: float, chosen: NDArray[np.intp] | None = None
+    ) -> float:
+        """Move each prototype to its neighbourhood's mean; return the rows' mean distance."""
+        job, space = self.job, self.space
+        self.search = self.search.moved(codebook) if self.search else space.search(codebook)
+        sum_by_unit = SumByUnit(codebook, space, self.origin, self.search)
+        if chosen is None:
+            sums, distance = table.reduce(sum_by_unit, added, job.n_threads)
+        else:
+            sums, distance = sum_by_unit(table, job.n_threads, chosen)
+        weight = float(sums[:, space.n_features].sum())
+        sums = smoothed(sums, job.topology, job.settings.neighborhood, sigma, job.n_threads)
+        move_to_means(codebook, sums, self.origin, self.low, self.high)
+        if space.metric == "cosine":
+            job.give_directions(codebook)
+        return distance / weight if weight else math.nan
 
 
 class BatchDriver:
@@ -76,7 +133,7 @@ class BatchDriver:
         job = self.job
         update = BatchUpdate(job, job.space, job.columns)
         for sigma in self.sigmas[len(state.history) :]:
-            total_distance = update.apply(state.codebook, job.table.chunks(), sigma)
+            error = update.apply(state.codebook, job.table, sigma)
             self.search = update.search
-            state.record(sigma, math.nan, job.table.n_rows, total_distance)
+            state.record(sigma, math.nan, job.table.n_rows, error)
             yield

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom._core.linalg import matmul, principal_axes
-from csom._data.sampling import fixed_sample
+from csom._data.sampling import thinned_indices, thinning_for
 from csom._data.space import Space
 from csom._data.table import Table
 
@@ -50,16 +50,39 @@ def principal_components(table: Table, space: Space, n_threads: int) -> Componen
 def centred_sample(
     table: Table, space: Space, size: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], float]:
-    """Return a fixed sample as ``scaled(rows - mean) / magnitude``, then `mean` and `magnitude`."""
-    rows = fixed_sample(table, size)
+    """Return a fixed sample as ``scaled(rows - mean) / magnitude``, then `mean` and `magnitude`.
+
+    It has roughly `size` rows, the same ones from any source. Gaps count as the mean, and each
+    row is stretched by the root of its weight.
+    """
+    chosen = np.arange(table.n_rows) if table.n_rows <= size else _about(size, table)
+    rows = table.take(chosen)
+    if space.metric == "cosine":
+        rows = space.directions(rows)
+    gaps = np.isnan(rows) if space.masked or space.metric == "cosine" else None
     # Centring on a row first keeps a constant column exactly constant.
-    centred = np.subtract(rows, rows[0], dtype=np.float64)
-    offset = centred.sum(axis=0) / len(rows)
-    centred -= offset
+    shift = rows[0] if gaps is None else np.nan_to_num(np.fmax.reduce(rows))
+    centred = np.subtract(rows, shift, dtype=np.float64)
+    if gaps is None and table.weights is None:
+        offset = centred.sum(axis=0) / len(rows)
+        centred -= offset
+    else:
+        weights = np.ones(len(rows)) if table.weights is None else table.weights[chosen]
+        shares = (weights / weights.mean())[:, None]
+        if gaps is not None:
+            centred[gaps], shares = 0, shares * ~gaps
+        offset = (centred * shares).sum(axis=0) / np.maximum(shares.sum(axis=0), 1e-300)
+        centred -= offset
+        centred *= np.sqrt(shares)
     centred = space.scaled(centred)
     magnitude = max(centred.max(), -centred.min()) or 1.0
     centred /= magnitude  # so that powers of the covariance neither overflow nor vanish
-    return centred, rows[0] + offset, magnitude
+    return centred, shift + offset, magnitude
+
+
+def _about(size: int, table: Table) -> NDArray[np.intp]:
+    thinning = table.thinning + thinning_for(table.n_rows, size * 3 // 2)
+    return thinned_indices(0, table.n_rows, thinning, table.thinning)
 
 
 def _eigenvectors(

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from csom._data.sources import as_table, checked_weights
+from csom._data.table import HELD_VALUES, Table
 from csom._map import Map
 from csom._training import initialization
 from csom._training.batch import BatchDriver
@@ -73,11 +75,21 @@ def history_columns(records: list[Record]) -> dict[str, NDArray[Any]]:
     return {name: np.array([r[i] for r in records]) for i, name in enumerate(Record._fields)}
 
 
-def fit(X: Any, settings: Settings, callback: Callback | None) -> Fit:
+def with_weights(table: Table, sample_weight: Any) -> Table:
+    """Return the rows with the user's weights, if there are any."""
+    if sample_weight is None:
+        return table
+    return table.weighted(checked_weights(sample_weight, "sample_weight"))
+
+
+def fit(
+    X: Any, settings: Settings, sample_weight: Any = None, callback: Callback | None = None
+) -> Fit:
     """Train a map on `X`."""
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function of one csom.Step, not {callback!r}.")
-    job = Job(X, settings)
+    table = as_table(X, None, settings.masked, settings.n_threads).held()
+    job = Job(with_weights(table, sample_weight), settings)
     driver = DRIVERS[settings.algorithm](job)
     seed = settings.seed()
     progress = Progress(settings.progress, settings.n_init * driver.n_rows)
@@ -87,7 +99,7 @@ def fit(X: Any, settings: Settings, callback: Callback | None) -> Fit:
             state = State((seed, start))
             state.codebook = initialization.start(job, state)
             was_stopped = _run(job, driver, state, start, progress, callback)
-            trained = Map(job.publish(state), job.topology, job.space, driver.search)
+            trained = _as_map(job, state, driver)
             loss = _loss(trained, job) if settings.n_init > 1 else 0.0
             if best is None or loss < best[0]:
                 best = (loss, trained, state)
@@ -97,7 +109,15 @@ def fit(X: Any, settings: Settings, callback: Callback | None) -> Fit:
         progress.close()
     assert best is not None
     _, trained, state = best
-    return Fit(trained, trained.nearest(job.table, job.n_threads), history_columns(state.history))
+    is_on_disk = not table.is_in_memory or (isinstance(X, np.memmap) and X.size > HELD_VALUES)
+    labels = None if is_on_disk else trained.nearest(table, job.n_threads)
+    return Fit(trained, labels, history_columns(state.history))
+
+
+def _as_map(job: Job, state: State, driver: Driver) -> Map:
+    # Training on complete rows searched without a mask, which later rows may need.
+    earlier = driver.search if job.space.masked == job.columns.has_gaps else None
+    return Map(job.publish(state), job.topology, job.space, earlier)
 
 
 def _run(
@@ -123,6 +143,6 @@ def _run(
 
 def _loss(trained: Map, job: Job) -> float:
     """Rank starts by both errors, since a twisted map often has the lower QE."""
-    quantization = trained.quantization_error(job.table, job.n_threads)
-    topographic = trained.topographic_error(job.table, n_threads=job.n_threads)
+    quantization = trained.quantization_error(job.pool, job.n_threads)
+    topographic = trained.topographic_error(job.pool, n_threads=job.n_threads)
     return quantization * (1 + TOPOGRAPHIC_WEIGHT * topographic)

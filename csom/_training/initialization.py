@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from csom._core.linalg import matmul
 from csom._data.columns import summarize
-from csom._data.table import Rows, Table
+from csom._data.sources import as_table
+from csom._data.table import Rows
 from csom.topology import Topology
 
 if TYPE_CHECKING:
@@ -37,9 +38,11 @@ def random_start(job: Job, state: State) -> Codebook:
 
 def sample_start(job: Job, state: State) -> Codebook:
     """Copy random rows, each at most once if there are enough."""
-    n_rows, n_units = job.table.n_rows, job.topology.n_units
-    chosen = state.rng.choice(n_rows, n_units, replace=n_units > n_rows)
-    return job.table.take(chosen).astype(np.float64, copy=False)
+    pool, n_units = job.pool, job.topology.n_units
+    odds = None if pool.weights is None else pool.weights / pool.weights.sum()
+    chosen = state.rng.choice(pool.n_rows, n_units, replace=n_units > pool.n_rows, p=odds)
+    rows = pool.take(chosen).astype(np.float64, copy=False)
+    return np.where(np.isnan(rows), job.columns.mean, rows) if job.columns.has_gaps else rows
 
 
 STARTS: dict[str, Callable[[Job, State], Codebook]] = {
@@ -52,9 +55,15 @@ STARTS: dict[str, Callable[[Job, State], Codebook]] = {
 def start(job: Job, state: State) -> Codebook:
     """Return a new float64 codebook, as the ``init`` parameter asks."""
     init = job.settings.init
-    if isinstance(init, str):
-        return STARTS[init](job, state)
-    codebook = checked_codebook(init, job.topology, "init")
+    codebook = STARTS[init](job, state) if isinstance(init, str) else _given_start(job)
+    if job.space.metric != "cosine":
+        return codebook
+    job.give_directions(codebook)
+    return job.space.directions(codebook)
+
+
+def _given_start(job: Job) -> Codebook:
+    codebook = checked_codebook(job.settings.init, job.topology, "init", job.space.names)
     if codebook.shape[1] != job.table.n_features:
         raise ValueError(
             f"init has {codebook.shape[1]} features, but X has {job.table.n_features}. "
@@ -63,7 +72,9 @@ def start(job: Job, state: State) -> Codebook:
     return codebook.astype(np.float64, copy=False)
 
 
-def checked_codebook(prototypes: Any, topology: Topology, name: str) -> Rows:
+def checked_codebook(
+    prototypes: Any, topology: Topology, name: str, names: tuple[str, ...] | None = None
+) -> Rows:
     """Return a flat copy of ``(n_units, n_features)`` or ``(rows, cols, n_features)`` values."""
     if isinstance(prototypes, list | tuple) and np.ndim(prototypes[:1]) == 3:
         prototypes = np.asarray(prototypes)
@@ -74,7 +85,7 @@ def checked_codebook(prototypes: Any, topology: Topology, name: str) -> Rows:
                 f"{topology.shape}. Pass shape={prototypes.shape[:2]}."
             )
         prototypes = prototypes.reshape(topology.n_units, prototypes.shape[2])
-    table = Table(prototypes, name)
+    table = as_table(prototypes, names, name=name)
     if table.n_rows != topology.n_units:
         raise ValueError(
             f"{name} has {table.n_rows} prototypes, but a map of shape {topology.shape} has "

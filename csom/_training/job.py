@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom import _checks
-from csom._data.columns import summarize
-from csom._data.space import Space
+from csom._data.columns import survey
+from csom._data.space import scale_factors
 from csom._data.table import Rows, Table
 from csom._search import Search
 from csom._training.components import Components, principal_components
@@ -28,25 +28,35 @@ BYTES_PER_UNIT = 200  # positions, edges and distance tables
 
 
 class Job:
-    """The data, space and grid of one fit, shared by all of its starts."""
+    """The data, space and grid of one fit, shared by all of its starts.
 
-    def __init__(self, X: Any, settings: Settings) -> None:
-        self.settings = settings
-        self.n_threads = settings.n_threads
-        self.table = Table(X)
-        # A bad grid is reported before the data is read.
+    Full passes read `table`. Samples come from `pool`, which is the same table if that is in
+    memory, and otherwise a part of it that the first pass kept.
+    """
+
+    def __init__(self, table: Table, settings: Settings, checksum: bool = False) -> None:
+        self.settings, self.n_threads, self.table = settings, settings.n_threads, table
+        # Bad settings are reported before the data is read.
+        self.space = settings.space(table.n_features, table.names)
         has_grid = settings.shape is not None or isinstance(settings.topology, Topology)
         topology = self._grid(settings.shape) if has_grid else None
-        self.columns = summarize(self.table, self.n_threads)
-        self.space = Space.learn(self.table, self.columns, settings.scale)
+
+        self.columns, self.pool = survey(table, self.n_threads, checksum)
+        if not self.pool.thinning:
+            self.table = self.pool
+        self._check_observed()
+        if settings.scale is not None:
+            factors = self.space.scaled(scale_factors(self.pool, self.columns, settings.scale))
+            self.space = replace(self.space, factors=factors)
         self.topology = self._grid(self._automatic_shape()) if topology is None else topology
         self.sigma = settings.sigma_schedule(self.topology)
-        self.dtype = self.space.codebook_dtype(self.table.dtype)
+        # Scaling magnifies small differences between large values, which float32 cannot hold.
+        self.dtype = self.table.dtype if settings.scale is None else np.dtype(np.float64)
 
     @cached_property
     def components(self) -> Components:
         """The data's principal components in the scaled space."""
-        return principal_components(self.table, self.space, self.n_threads)
+        return principal_components(self.pool, self.space, self.n_threads)
 
     def publish(self, state: State) -> Rows:
         """Return a read-only copy of the prototypes, as users see them."""
@@ -54,8 +64,29 @@ class Job:
         if subspace is not None:
             codebook = subspace.lift(codebook, self.n_threads)
         published = codebook.astype(self.dtype)
+        if self.space.metric == "cosine":
+            self.give_directions(published)
         published.flags.writeable = False
         return published
+
+    def give_directions(self, codebook: Rows) -> None:
+        """Turn zero prototypes, which have no cosine distance, towards the data's largest value."""
+        if (is_zero := self.space.has_no_direction(codebook)).any():
+            low, high = self.columns.low, self.columns.high
+            extremes = self.space.scaled(np.where(high >= -low, high, low))
+            column = np.abs(extremes).argmax()
+            direction = np.sign(extremes) * (np.arange(len(low)) == column)
+            codebook[is_zero] = self.space.unscaled(direction)
+
+    def _check_observed(self) -> None:
+        columns = self.columns
+        if columns.has_gaps and not columns.weight.all():
+            label = self.table.column_label(int(columns.weight.argmin()))
+            raise ValueError(f"{self.table.name} has no values in {label}. Leave that column out.")
+        if self.space.metric == "cosine":
+            extremes = np.array([columns.low, columns.high])
+            if self.space.has_no_direction(extremes).all():
+                raise ValueError("Every row of X is zero, and so has no cosine distance.")
 
     def _grid(self, shape: Any) -> Topology:
         topology = resolve(self.settings.topology, shape)
@@ -102,10 +133,10 @@ class State:
         """The source of all randomness, made only if needed."""
         return np.random.default_rng(self.seed)
 
-    def record(self, sigma: float, rate: float, n_rows: int, total_distance: float) -> None:
+    def record(self, sigma: float, rate: float, n_rows: int, error: float) -> None:
         """Close a step that used `n_rows` rows."""
         rows_seen = n_rows + (self.history[-1].rows_seen if self.history else 0)
-        self.history.append(Record(sigma, rate, rows_seen, total_distance / n_rows))
+        self.history.append(Record(sigma, rate, rows_seen, error))
 
 
 class Driver(Protocol):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +64,9 @@ class SampledDriver:
         self.n_projected = 0 if self.subspace is None else self.n_sampled - 1
         for step, size in enumerate(self.sizes):
             if step < self.n_projected:
-                self.sizes[step] = min(size, MOST_PROJECTED_ROWS)
+                self.sizes[step] = min(size, MOST_PROJECTED_ROWS, job.pool.n_rows)
+            elif not table.is_in_memory and step < self.n_sampled:
+                self.sizes[step] = min(size, job.pool.n_rows)
             elif 2 * size > table.n_rows and not self.is_small:
                 self.sizes[step] = table.n_rows  # as quick to read in place as half is to copy
         self.n_steps, self.n_rows = len(self.sizes), sum(self.sizes)
@@ -75,44 +78,63 @@ class SampledDriver:
             yield from self._steps_in(self.subspace, state)
         update = BatchUpdate(job, job.space, job.columns)
         for step in range(len(state.history), self.n_steps):
-            total_distance = self._step(update, job.table, state)
+            error = self._step(update, job.pool if step < self.n_sampled else job.table, state)
             self.search = update.search
-            state.record(self.sigmas[step], math.nan, self.sizes[step], total_distance)
+            state.record(self.sigmas[step], math.nan, self.sizes[step], error)
             yield
 
     def _steps_in(self, subspace: Subspace, state: State) -> Iterator[None]:
         job, n_threads = self.job, self.job.n_threads
         sizes = self.sizes[: self.n_projected]
-        chosen = spread_indices(job.table.n_rows, max(sizes), state.rng)
-        pool = Table(subspace.project(job.table, chosen, n_threads))
-        update = BatchUpdate(job, Space(RANK), summarize(pool, n_threads))
+        chosen = self._drawn(job.pool, max(sizes), state)
+        projected = Table(subspace.project(job.pool, chosen, n_threads))
+        update = BatchUpdate(job, Space(RANK), summarize(projected, n_threads))
         units = np.arange(job.topology.n_units)
         state.codebook = subspace.project(Table(state.codebook), units, n_threads)
         state.subspace = subspace
         for step, size in enumerate(sizes):
-            within = self._step(update, pool, state)
-            total_distance = math.hypot(within, size * subspace.residual)
-            state.record(self.sigmas[step], math.nan, size, total_distance)
+            error = subspace.error(self._step(update, projected, state))
+            state.record(self.sigmas[step], math.nan, size, error)
             yield
         state.codebook, state.subspace = subspace.lift(state.codebook, n_threads), None
+        if job.space.metric == "cosine":
+            job.give_directions(state.codebook)
 
     def _step(self, update: BatchUpdate, table: Table, state: State) -> float:
-        step = len(state.history)
+        step, chosen = len(state.history), None
         n_rows, size = table.n_rows, self.sizes[step]
         if size < n_rows:
-            chunks = table.chunks_of(spread_indices(n_rows, size, state.rng))
+            chosen = self._drawn(table, size, state)
         elif self.is_small and step < self.n_sampled:  # drawn with replacement, for the noise
-            chunks = table.chunks_of(state.rng.integers(n_rows, size=size))
-        else:
-            chunks = table.chunks()
-        return update.apply(state.codebook, chunks, self.sigmas[step])
+            if table.weights is None:
+                chosen = state.rng.integers(n_rows, size=size)
+            else:
+                chosen = self._by_weight(state.rng.random(size))
+        return update.apply(state.codebook, table, self.sigmas[step], chosen)
+
+    def _drawn(self, table: Table, size: int, state: State) -> NDArray[np.intp]:
+        if table.weights is None:
+            return spread_indices(table.n_rows, size, state.rng)
+        return self._by_weight((np.arange(size) + state.rng.random(size)) / size)
+
+    def _by_weight(self, shares: NDArray[np.float64]) -> NDArray[np.intp]:
+        """Return the rows of the pool that lie at these shares of its total weight."""
+        running = self._running_weight
+        return running[:-1].searchsorted(shares * running[-1], side="right")
+
+    @cached_property
+    def _running_weight(self) -> NDArray[np.float64]:
+        assert self.job.pool.weights is not None
+        return np.cumsum(self.job.pool.weights)
 
 
 def _subspace(job: Job) -> Subspace | None:
     # A given codebook may hold detail that projecting it would lose.
     if job.table.n_features < LEAST_FEATURES_TO_PROJECT or not isinstance(job.settings.init, str):
         return None
-    return Subspace.find(job.table, job.space, job.columns, job.n_threads)
+    if job.pool.is_sparse or job.space.metric == "manhattan":
+        return None
+    return Subspace.find(job.pool, job.space, job.columns, job.n_threads)
 
 
 def _sample_sizes(job: Job, sigmas: list[float]) -> list[int]:

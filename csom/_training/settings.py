@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from csom import _checks
-from csom._data.space import SPREADS
+from csom._data.space import METRICS, SPREADS, Space, weight_factors
 from csom._training import neighborhoods
 from csom._training.initialization import STARTS
 from csom._training.schedules import Schedule, resolve_decay
@@ -31,7 +31,10 @@ class Settings:
         self.decay = resolve_decay(som.decay)
         self.neighborhood = neighborhoods.resolve(som.neighborhood)
         self.init = som.init
+        self.metric = _checks.choice("metric", som.metric, METRICS)
         self.scale = som.scale
+        self.feature_weights = som.feature_weights
+        self.masked = _checks.choice("missing", som.missing, ("error", "mask")) == "mask"
         self.shuffle = som.shuffle
         self.n_init = _checks.count("n_init", som.n_init)
         self.random_state = som.random_state
@@ -42,6 +45,11 @@ class Settings:
             _checks.choice("init", self.init, STARTS, "a codebook")
         if self.scale is not None:
             _checks.choice("scale", self.scale, SPREADS, "None")
+            if self.metric == "cosine":
+                raise ValueError(
+                    f"scale={self.scale!r} cannot be combined with metric='cosine': it moves the "
+                    "origin, which angles are measured from. Use feature_weights, or scale X first."
+                )
         if not isinstance(self.shuffle, bool | np.bool_):
             raise ValueError(f"shuffle must be True or False, not {self.shuffle!r}.")
         if not isinstance(self.progress, bool | np.bool_):
@@ -61,6 +69,14 @@ class Settings:
         random_start = isinstance(self.init, str) and self.init != "pca"
         random_steps = self.algorithm == "auto" or (self.algorithm == "online" and self.shuffle)
         return random_start or bool(random_steps)
+
+    def space(self, n_features: int, names: tuple[str, ...] | None) -> Space:
+        """Return the space of such columns, before any scaling is learnt."""
+        weights = self.feature_weights
+        factors = (
+            None if weights is None else weight_factors(weights, names, n_features, self.metric)
+        )
+        return Space(n_features, factors, self.metric, self.masked, names)
 
     def seed(self) -> int:
         """Return the seed of this fit, drawing it if ``random_state`` is None or a generator."""

@@ -31,6 +31,7 @@ class Subspace:
     inward: Floats  # (n_features, RANK), from differences in the user's units to coordinates
     outward: Floats  # (RANK, n_features), and back
     columns: Columns
+    space: Space
     residual: float  # how far a typical row lies from the subspace
 
     @classmethod
@@ -43,20 +44,33 @@ class Subspace:
         if kept <= LEAST_VARIANCE_KEPT * total:
             return None
         residual = magnitude * math.sqrt(max(total - kept, 0) / len(centred))
-        return cls(mean, space.scaled(axes).T.copy(), space.unscaled(axes), columns, residual)
+        return cls(
+            mean, space.scaled(axes).T.copy(), space.unscaled(axes), columns, space, residual
+        )
 
     def project(self, table: Table, indices: NDArray[np.intp], n_threads: int) -> Floats:
         """Return the coordinates of the given rows."""
-        coordinates = np.empty((len(indices), RANK))
+        coordinates, is_cosine = np.empty((len(indices), RANK)), self.space.metric == "cosine"
         for first, rows in table.chunks_of(indices, max(16, BLOCK_VALUES // table.n_features)):
             centred = rows.astype(np.float64, copy=False)
+            if is_cosine:
+                centred = self.space.directions(centred)
             centred -= self.mean
+            if is_cosine or self.columns.has_gaps:
+                centred[np.isnan(centred)] = 0
             out = coordinates[first : first + len(rows)]
             matmul(centred, self.inward, out, n_threads=n_threads)
         return coordinates
+
+    def error(self, within: float) -> float:
+        """Estimate the rows' mean distance to their units from that within the subspace."""
+        length = math.hypot(within, self.residual)
+        return length**2 / 2 if self.space.metric == "cosine" else length
 
     def lift(self, coordinates: Floats, n_threads: int) -> Floats:
         """Return the prototypes at these coordinates, kept within the data's range."""
         codebook = matmul(coordinates, self.outward, n_threads=n_threads)
         codebook += self.mean
+        if self.space.metric == "cosine":  # directions have a range of their own
+            return codebook
         return codebook.clip(self.columns.low, self.columns.high, out=codebook)

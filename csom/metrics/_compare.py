@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from csom import _checks
+from csom._data.sources import as_table
 from csom._data.table import Rows, Table
 from csom._som import SOM
 from csom._training.job import Job
@@ -78,7 +79,7 @@ def compare(
     specs, seed_list = _named(topologies), _seed_list(seeds)
     # Its even rows suit every lattice, so this topology's automatic shape serves for all.
     settings = Settings(SOM(None, "toroidal-hexagonal", **params))
-    job = Job(X, settings)
+    job = Job(as_table(X, masked=settings.masked), settings)
     n_held_out = _held_out_count(job.table.n_rows, test_size)
     if shape is None:
         shape = _shape_of_instances(specs.values()) or job.topology.shape

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from csom import SOM
@@ -113,9 +112,7 @@ def test_a_value_that_is_not_finite_is_located(value, word, method, order):
         (np.array([[1, np.nan]]), "NaN at row 0, column 1"),
         (np.zeros((1, 2), dtype="datetime64[s]"), "dtype datetime64"),
         (np.ma.masked_equal([[1, 2], [3, 4]], 3), r"masked at \[1, 0\]"),
-        (scipy.sparse.eye(2).tocsr(), "sparse"),
         (iter([[1, 2]]), "read more than once"),
-        ("rows.csv", "path"),
     ],
 )
 def test_input_that_is_not_a_table_of_numbers_is_explained(bad, message, method):

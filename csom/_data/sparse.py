@@ -1,0 +1,36 @@
+"""SciPy sparse matrices, served as CSR chunks."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csom._data.table import FLOAT32, FLOAT64, Rows, Table, check_numeric, reject_shape
+
+
+class SparseTable(Table):
+    """A sparse matrix, in which an absent value is a zero and not a gap."""
+
+    is_sparse = True
+
+    def __init__(self, X: Any, name: str) -> None:
+        if len(X.shape) != 2 or 0 in X.shape:
+            reject_shape(X.shape, name)
+        matrix = X.tocsr()
+        check_numeric(matrix.data, name)
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        self._matrix, self.name = matrix, name
+        self.n_rows, self.n_features = matrix.shape
+        self.dtype = FLOAT32 if matrix.dtype == FLOAT32 else FLOAT64
+
+    def _read(self, which: slice | NDArray[np.intp]) -> Rows:
+        is_all = isinstance(which, slice) and which.indices(self.n_rows) == (0, self.n_rows, 1)
+        rows = self._matrix if is_all else self._matrix[which]
+        return rows.astype(self.dtype, copy=False)
+
+    def _columns(self, which: slice) -> NDArray[Any]:
+        return self._matrix[:, which].toarray().T
