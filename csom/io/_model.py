@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from csom import _documents, _storage
@@ -11,6 +13,7 @@ from csom.topology._saved import with_plugin
 
 if TYPE_CHECKING:
     from csom._atomic import FilePath
+    from csom._data.space import Space
     from csom.topology import TopologySpec
 
 
@@ -47,6 +50,19 @@ def load(path: FilePath, *, topology: TopologySpec | None = None) -> Any:
         return som
     with _storage.blaming(path):
         return holder._from_state(som, document["state"])
+
+
+def with_names(som: SOM, names: Sequence[str] | None) -> SOM:
+    """Give column names to a map that was made from a bare array."""
+    if names is None:
+        return som
+    return in_space(som, replace(som._fitted_map().space, names=tuple(names)))
+
+
+def in_space(som: SOM, space: Space) -> SOM:
+    """Move the map of `som` to another space."""
+    som._fit = som._fitted()._replace(map=Map(som.codebook_, som.topology_, space))
+    return som
 
 
 def _analysis_class(kind: str, path: FilePath) -> Any:

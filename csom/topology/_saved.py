@@ -43,7 +43,7 @@ class SavedPlugin(Topology):
     """Stands in for a plug-in that is not at hand, and knows only the distances of near pairs."""
 
     def __init__(self, document: Document) -> None:
-        self.document = document
+        self.document, self.label = document, str(document["label"])
         self.shape = checked_shape(document["shape"])
         self.n_units = self.shape[0] * self.shape[1]
         self.positions = _storage.array(document, "positions", np.float64, (self.n_units, 2))
@@ -94,13 +94,18 @@ class SavedPlugin(Topology):
 
     def _refuse(self) -> NoReturn:
         raise TopologyError(
-            f"This needs the topology plug-in {self.document['label']}, of which the model file "
+            f"This needs the topology plug-in {self.label}, of which the model file "
             f"keeps only distances of up to {SAVED_STEPS} steps. Install or register it before "
             "loading, or pass it: csom.load(path, topology=...)."
         )
 
     def __repr__(self) -> str:
-        return f"<saved {self.document['label']}>"
+        return f"<saved {self.label}>"
+
+
+def family_of(topology: Topology) -> str | None:
+    """Return the name of a built-in that its shape describes, and None for any other topology."""
+    return next((name for name, family in FAMILIES.items() if type(topology) is family), None)
 
 
 def describe(topology: Topology, name: str | None = None) -> Document:
@@ -108,9 +113,8 @@ def describe(topology: Topology, name: str | None = None) -> Document:
     if isinstance(topology, SavedPlugin):
         return topology.document
     common = {"shape": list(topology.shape), "lattice": getattr(topology, "lattice", None)}
-    for family, built_in in FAMILIES.items():
-        if type(topology) is built_in:
-            return {"family": family, **common}
+    if family := family_of(topology):
+        return {"family": family, **common}
     common["positions"] = np.asarray(topology.positions, dtype=np.float64)
     if type(topology) is Graph:
         links = topology._adjacency.tocoo()
@@ -176,8 +180,7 @@ def _matching(saved: SavedPlugin, plugin: TopologySpec) -> Topology:
     topology = resolve(plugin, saved.shape)
     if not saved.describes(topology):
         raise TopologyError(
-            f"{topology!r} has other distances than {saved.document['label']} had when the map "
-            "was saved."
+            f"{topology!r} has other distances than {saved.label} had when the map was saved."
         )
     return topology
 

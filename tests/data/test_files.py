@@ -125,6 +125,12 @@ def test_an_encoding_that_shows_late_is_named_and_can_be_given(read):
     assert read(content, ["a"], encoding="cp1252")[-1] == 2
 
 
+def test_utf_8_that_shows_late_is_read_as_such(tmp_path):
+    (tmp_path / "late.csv").write_text("a,b\n" + "1,x\n" * 100_000 + "2,é\n", "utf-8")
+    *_, last = open_table(tmp_path / "late.csv").batches()
+    assert last[1][-1].as_py() == "é"
+
+
 def test_options_settle_what_is_ambiguous(read):
     assert read("a;b\n1,234;5\n", None, decimal=",").tolist() == [[1.234, 5]]
     assert read("2019,2020\n5,9\n", ["2020"], header=True).tolist() == [[9]]

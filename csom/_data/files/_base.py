@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import NDArray
 
+from csom import _checks
+
 if TYPE_CHECKING:
     from pyarrow import RecordBatch
 
@@ -44,6 +46,7 @@ class Options:
     sheet: str | None = None
 
     def __post_init__(self) -> None:
+        _checks.count("skip", self.skip, 0)
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
         if self.delimiter is not None and len(self.delimiter.encode()) != 1:
@@ -78,9 +81,7 @@ class TableFile(ABC):
         if isinstance(headings, int):
             headings = [_numbered(place) for place in range(headings)]
         self.headings = tuple(headings)
-        self.selected = tuple(
-            i for i, h in enumerate(headings) if not _UNNAMED.fullmatch(h.strip())
-        )
+        self.selected = tuple(i for i, heading in enumerate(headings) if not is_unnamed(heading))
 
     @abstractmethod
     def _batches(self, columns: Sequence[int]) -> Iterator[RecordBatch]:
@@ -197,6 +198,11 @@ def listed(names: Iterable[str], most: int = _MOST_LISTED_NAMES) -> str:
     shown = [name if name.isprintable() and len(name) < 60 else f"{name!r:.60}" for name in names]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
+
+
+def is_unnamed(heading: str) -> bool:
+    """Whether a heading is blank, or what pandas or Dask made up for an index."""
+    return bool(_UNNAMED.fullmatch(heading.strip()))
 
 
 def _numbered(column: int) -> str:

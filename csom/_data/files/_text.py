@@ -18,7 +18,7 @@ from csom._data.files._base import Options, TableError
 from csom._data.files._layout import HEAD_RECORDS, HandMadeTable, Record, ragged
 from csom._extras import needs_extra
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 DELIMITERS = ",;\t|"
 _SAMPLE_BYTES = 1 << 18
 _SAMPLE_LINES = 40
@@ -45,7 +45,8 @@ class TextTable(HandMadeTable):
                 "encoding with --encoding."
             )
         try:
-            self.encoding = codecs.lookup(encoding).name
+            # A file that starts in plain ASCII may go on in UTF-8.
+            self.encoding = codecs.lookup(encoding).name.replace("ascii", "utf-8")
         except LookupError:
             raise TableError(f"{encoding!r} is no encoding. Try utf-8 or cp1252.") from None
         # The detector refuses NUL, which fixed-width exports leave in text.
