@@ -18,6 +18,7 @@ from csom._data.table import Table
 from csom._search import Search
 from csom._training.job import Job, State
 from csom._training.neighborhoods import Neighborhood
+from csom._training.outposts import Outposts
 from csom.topology import Topology
 
 Floats = NDArray[np.float64]
@@ -98,7 +99,12 @@ class BatchUpdate:
             self.origin.fill(0)
 
     def apply(
-        self, codebook: Floats, table: Table, sigma: float, chosen: NDArray[np.intp] | None = None
+        self,
+        codebook: Floats,
+        table: Table,
+        sigma: float,
+        chosen: NDArray[np.intp] | None = None,
+        holds_outposts: bool = False,
     ) -> float:
         """Move each prototype to its neighbourhood's mean; return the rows' mean distance."""
         job, space = self.job, self.space
@@ -109,11 +115,17 @@ class BatchUpdate:
         else:
             sums, distance = sum_by_unit(table, job.n_threads, chosen)
         weight = float(sums[:, space.n_features].sum())
+        error = distance / weight if weight else math.nan
+        outposts = (
+            Outposts(codebook, self.search, sums, error) if holds_outposts and weight else None
+        )
         sums = smoothed(sums, job.topology, job.settings.neighborhood, sigma, job.n_threads)
         move_to_means(codebook, sums, self.origin, self.low, self.high)
+        if outposts:
+            outposts.hold(codebook, space, self.origin, self.low, self.high)
         if space.metric == "cosine":
             job.give_directions(codebook)
-        return distance / weight if weight else math.nan
+        return error
 
 
 class BatchDriver:

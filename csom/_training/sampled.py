@@ -34,6 +34,8 @@ SPARE_WORK = 8e9
 FEWEST_STEPS, MOST_STEPS = 20, 100
 STEPS_PER_PASS, MOST_PASSES = 12, 4
 
+STEPS_WITH_OUTPOSTS, WIDEST_SIGMA_WITH_OUTPOSTS = 3, 1.5
+
 LEAST_FEATURES_TO_PROJECT = 6 * RANK
 MOST_PROJECTED_ROWS = 1 << 16
 
@@ -59,6 +61,12 @@ class SampledDriver:
         self.sizes = _sample_sizes(job, self.sigmas[: self.n_sampled]) + [table.n_rows] * passes
 
         self.is_small = affordable >= FEWEST_STEPS
+        if not self.is_small:
+            # Steps are close together because they are cheap, which those on most rows are not.
+            costly = [s for s in range(self.n_sampled) if 2 * self.sizes[s] > table.n_rows]
+            for step in costly[-2::-2]:
+                del self.sigmas[step], self.sizes[step]
+                self.n_sampled -= 1
         self.subspace = None if self.is_small else _subspace(job)
         # The last sampled step sees every feature, so that the full passes start well.
         self.n_projected = 0 if self.subspace is None else self.n_sampled - 1
@@ -110,7 +118,14 @@ class SampledDriver:
                 chosen = state.rng.integers(n_rows, size=size)
             else:
                 chosen = self._by_weight(state.rng.random(size))
-        return update.apply(state.codebook, table, self.sigmas[step], chosen)
+        sigma = self.sigmas[step]
+        # No direction is far from the others, and a wide final sigma asks for a stiff map.
+        holds_outposts = (
+            step >= self.n_steps - STEPS_WITH_OUTPOSTS
+            and sigma <= WIDEST_SIGMA_WITH_OUTPOSTS
+            and self.job.space.metric != "cosine"
+        )
+        return update.apply(state.codebook, table, sigma, chosen, holds_outposts)
 
     def _drawn(self, table: Table, size: int, state: State) -> NDArray[np.intp]:
         if table.weights is None:

@@ -79,6 +79,15 @@ def test_a_distant_cluster_of_one_row_in_a_thousand_gets_a_prototype(n_rows, n_f
     assert som.quantization_error(X[-n_rare:]) < 0.15 * away
 
 
+@pytest.mark.parametrize(("shape", "radii"), [((10, 10), 10), ((10, 10), 100), ((5, 5), 30)])
+@pytest.mark.parametrize("n_features", [2, 8])
+def test_a_distant_cluster_gets_a_prototype_on_a_small_grid(shape, radii, n_features, rng):
+    X = rng.normal(size=(50_000, n_features))
+    X[-50:] += radii
+    som = SOM(shape).fit(X)
+    assert som.quantization_error(X[-50:]) < 1.5 * np.sqrt(n_features)
+
+
 def test_epochs_counts_the_full_passes_at_the_end(rng):
     X = clusters(rng, 50_000, 8)
     rows = np.diff(SOM((10, 10), epochs=3).fit(X).history_["rows_seen"])
