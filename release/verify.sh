@@ -78,6 +78,8 @@ step_speed() {
 step_old_cpus() {
     [[ $(uname -m) == x86_64 ]] || fail "This step needs an x86-64 machine."
     need qemu-x86_64 qemu-user
+    # NumPy's own import crashes if its BLAS is set to use instructions that the CPU lacks.
+    export OPENBLAS_CORETYPE=Nehalem
     heavy qemu-x86_64 -cpu Nehalem env/wheel/bin/python "$CHECK" --best portable
     heavy qemu-x86_64 -cpu Haswell env/wheel/bin/python "$CHECK" --best avx2
 }
