@@ -41,15 +41,22 @@ def mixture(rng: np.random.Generator, rows: int, features: int) -> np.ndarray:
 
 
 def fashion_mnist(rng: np.random.Generator, rows: int, features: int) -> np.ndarray:
-    folder = os.environ.get("FASHION_MNIST", DEBIAN_FASHION_MNIST)
-    path = Path(folder, "train-images-idx3-ubyte.gz")
+    pixels = _fashion_file("train-images-idx3-ubyte.gz", header_bytes=16)
+    return pixels.reshape(-1, features)[:rows] / np.float32(255)
+
+
+def fashion_labels() -> np.ndarray:
+    return _fashion_file("train-labels-idx1-ubyte.gz", header_bytes=8)
+
+
+def _fashion_file(name: str, header_bytes: int) -> np.ndarray:
+    path = Path(os.environ.get("FASHION_MNIST", DEBIAN_FASHION_MNIST), name)
     if not path.exists():
         raise Unavailable(
             "run `apt-get install dataset-fashion-mnist`, "
             f"or set FASHION_MNIST to a folder that holds {path.name}"
         )
-    pixels = np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16)
-    return pixels.reshape(-1, features)[:rows] / np.float32(255)
+    return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header_bytes)
 
 
 def photo_pixels(rng: np.random.Generator, rows: int, features: int) -> np.ndarray:

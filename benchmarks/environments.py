@@ -47,6 +47,7 @@ PACKAGES = {
         variables={"CUDAHOME": os.devnull},
     ),
     "sparse-som": Package("sparse-som==0.6.2", first=("threadpoolctl",)),
+    "susi": Package("susi==1.4.3"),
     "numbasom": Package("numbasom==0.1.0"),
     "chi-som": Package("chi-som==1.1.1", python="3.13"),
 }

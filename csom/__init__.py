@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         diff,
         drift,
         group_summary,
+        impute,
         retrain,
         unit_summary,
     )
@@ -63,6 +64,7 @@ __all__ = [
     "diff",
     "drift",
     "group_summary",
+    "impute",
     "io",
     "load",
     "metrics",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,12 +28,16 @@ def retrain(som: SOM, X: Any, **params: Any) -> SOM:
     end = final_sigma(som)
     start: dict[str, Any] = {
         "init": fitted.codebook,
-        "topology": fitted.topology,
-        "shape": None,
+        "topology": som.topology if isinstance(som.topology, str) else fitted.topology,
+        "shape": fitted.topology.shape,
         "sigma": (RETRAINING_WIDTH * end, end),
         "n_init": 1,
     }
-    return SOM(**som.get_params() | start).set_params(**params).fit(X)
+    later = SOM(**som.get_params() | start).set_params(**params)
+    # The columns must come in the order of the old prototypes, and keep their names.
+    table = replace(fitted.space, masked=later.missing == "mask").table(X)
+    table.names = table.names or fitted.space.names
+    return later.fit(table)
 
 
 def align(som: SOM, reference: SOM) -> SOM:
@@ -89,7 +94,7 @@ def _comparable(som: SOM, reference: SOM) -> tuple[Map, Map]:
             "Train both with the same shape and topology."
         )
     names = [feature_names(fitted.space) for fitted in (a, b)]
-    are_named = all(getattr(fitted.space, "names", None) for fitted in (a, b))
+    are_named = all(fitted.space.names for fitted in (a, b))
     if len(names[0]) != len(names[1]) or (are_named and names[0] != names[1]):
         raise ValueError(
             f"The maps have different features, {names[0]!s:.200} and {names[1]!s:.200}. "

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom import _checks, _storage
+from csom._data.sources import as_table
 from csom._data.space import Space
-from csom._data.table import Rows, Table
+from csom._data.table import Rows
 from csom._map import Floats, Units
 from csom._som import SOM
 from csom.analysis._common import feature_names, frame, points, share
@@ -156,7 +157,7 @@ class AnomalyDetector(MapModel):
         self, X: Any, answer: Callable[[Floats], NDArray[Any]], dtype: Any = np.float64
     ) -> NDArray[Any]:
         fitted, n_threads = opened(self._fitted_som())
-        matches = fitted.matches(fitted.table(X), 1, n_threads)
+        matches = fitted.matches(fitted.table(X, n_threads), 1, n_threads)
         return np.concatenate([answer(self._scores(*match)) for match in matches], dtype=dtype)
 
     def _state(self) -> _storage.Document:
@@ -171,11 +172,11 @@ class AnomalyDetector(MapModel):
 
 def _train_on_part(som: SOM, X: Any, rate: float) -> NDArray[np.bool_]:
     """Fit `som` on a random half of the rows or more, and return which rows were held out."""
-    table = Table(X)
+    table = as_table(X, masked=som.missing == "mask")
     n_held_out = min(table.n_rows // 2, math.ceil(AMPLE_EXCEEDANCES / rate))
     is_held_out = np.zeros(table.n_rows, bool)
     is_held_out[np.random.default_rng(0).choice(table.n_rows, n_held_out, replace=False)] = True
-    som.fit(table.take(np.flatnonzero(~is_held_out)))
+    som.fit(table, sample_weight=~is_held_out)
     return is_held_out
 
 
@@ -200,6 +201,6 @@ def _shares(space: Space, rows: Rows, prototypes: Rows) -> Floats:
     """Return each feature's share of each row's distance; a gap has none."""
     gaps = np.isnan(rows)
     parts = np.abs(points(space, np.where(gaps, 0, rows)) - points(space, prototypes * ~gaps))
-    if getattr(space, "metric", None) != "manhattan":
+    if space.metric != "manhattan":
         parts **= 2
     return ratio(parts, parts.sum(axis=1, keepdims=True))

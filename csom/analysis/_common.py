@@ -15,6 +15,7 @@ from csom import _checks
 from csom._data.space import Space
 from csom._map import Floats, Map, Units
 from csom._som import SOM
+from csom._training.fit import Fit
 from csom.metrics._common import opened
 
 FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
@@ -26,18 +27,24 @@ def snapshot(som: SOM) -> SOM:
     return copy.copy(som)
 
 
+def with_map(som: SOM, fitted: Map) -> SOM:
+    """Return a copy of `som` that holds another map, and so no labels of its training rows."""
+    changed = snapshot(som)
+    changed._fit = Fit(fitted, None, som.history_)
+    return changed
+
+
 def with_codebook(som: SOM, codebook: NDArray[Any]) -> SOM:
     """Return a copy of `som` with other prototypes, on the same grid and in the same space."""
-    changed, old = snapshot(som), som._fitted()
-    prototypes = np.array(codebook, old.map.codebook.dtype, order="C")
-    changed._fit = type(old)(Map(prototypes, old.map.topology, old.map.space), None, old.history)
-    return changed
+    old = som._fitted_map()
+    prototypes = np.array(codebook, old.codebook.dtype, order="C")
+    return with_map(som, Map(prototypes, old.topology, old.space))
 
 
 def points(space: Space, rows: NDArray[Any]) -> Floats:
     """Return coordinates in which Euclidean geometry follows the space's own."""
     scaled = space.scaled(np.array(rows, np.float64, order="C"))
-    if getattr(space, "metric", None) == "cosine":
+    if space.metric == "cosine":
         lengths = np.linalg.norm(scaled, axis=1, keepdims=True)
         scaled /= np.where(lengths > 0, lengths, 1)
     return scaled
@@ -58,7 +65,7 @@ def share(name: str, value: Any) -> float:
 
 def feature_names(space: Space) -> list[str]:
     """Return the map's column names, or x0, x1, ... if it has none."""
-    return list(getattr(space, "names", None) or (f"x{i}" for i in range(space.n_features)))
+    return list(space.names or (f"x{i}" for i in range(space.n_features)))
 
 
 def frame(columns: Iterable[tuple[str, Any]], library: str | None, like: Any = None) -> Any:

@@ -93,7 +93,7 @@ def shaped_by_target(som: SOM, X: Any, targets: Targets, weight: float, is_one_h
     """
     fitted = som._fitted_map()
     space, n_features = fitted.space, fitted.space.n_features
-    if getattr(space, "metric", None) == "cosine":
+    if space.metric == "cosine":
         raise ValueError("target_weight cannot be combined with metric='cosine'. Leave it at 0.")
     guesses, _ = unit_means(som, X, targets)
     sample = Reservoir(max(MOST_JOINT_VALUES // (n_features + targets.width), len(guesses)))
@@ -111,8 +111,7 @@ def shaped_by_target(som: SOM, X: Any, targets: Targets, weight: float, is_one_h
     )
     values *= weight * spread / np.sqrt(np.where(variances > 0, variances, 1))
 
-    params = som.get_params()
-    params |= {name: None for name in ("shape", "scale", "feature_weights") if name in params}
+    params = som.get_params() | dict.fromkeys(("shape", "scale", "feature_weights"))
     params["topology"] = fitted.topology
     if not isinstance(som.init, str):
         start = space.scaled(np.reshape(som.init, fitted.codebook.shape))

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from csom import _documents
 from csom._estimator import Estimator, not_fitted
 from csom._som import SOM
-from csom.analysis._common import feature_names
 
 if TYPE_CHECKING:
     from csom._atomic import FilePath
@@ -57,10 +56,7 @@ class MapModel(Estimator):
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
         """The column names, if the map was trained on named columns."""
-        space = self._fitted_som()._fitted_map().space
-        if getattr(space, "names", None) is None:
-            raise AttributeError("The map was not trained on named columns.")
-        return np.array(feature_names(space), object)
+        return self._fitted_som().feature_names_in_
 
     def __repr__(self) -> str:
         changed = (

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom._core.search import UnmatchedRow
-from csom._data.table import CONVERTED_VALUES, Rows
+from csom._data.table import CONVERTED_VALUES, Rows, dense
 from csom._map import Floats, Units
 from csom._som import SOM
 from csom.metrics._common import opened
@@ -30,14 +30,13 @@ class Batch(NamedTuple):
 
     def dense(self, chosen: Any = slice(None)) -> Rows:
         """Return the chosen rows as an array."""
-        rows = self.rows[chosen]
-        return rows.toarray() if hasattr(rows, "toarray") else rows
+        return dense(self.rows[chosen])
 
 
 def batches(som: SOM, X: Any, k: int = 1) -> Iterator[Batch]:
     """Match `X` in batches small enough to be copied; `k` is capped at the number of units."""
     fitted, n_threads = opened(som)
-    table, k = fitted.table(X), min(k, len(fitted.codebook))
+    table, k = fitted.table(X, n_threads), min(k, len(fitted.codebook))
     size = max(1, CONVERTED_VALUES // max(fitted.space.n_features, 2 * k))
     for first, rows in table.chunks(size):
         try:
