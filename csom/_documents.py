@@ -10,6 +10,7 @@ import numpy as np
 from csom import _checks, _storage
 from csom._data.space import METRICS, Space
 from csom._map import Map
+from csom._training import stream
 from csom._training.fit import Fit
 from csom._training.job import Record
 from csom.topology import _saved
@@ -63,7 +64,7 @@ def save(path: FilePath, som: SOM, kind: str = "SOM", state: Document | None = N
         "settings": settings,
         "functions": functions,
         "history": fitted.history,
-        "stream": None,
+        "stream": stream.describe(fitted.stream),
         "state": state,
     }
     _storage.write(path, kind, document)
@@ -86,7 +87,8 @@ def restore(som: SOM, document: Document) -> SOM:
     som.set_params(**{key: value for key, value in settings.items() if key in known})
     if settings["topology"] is None:
         som.set_params(topology=topology)
-    som._fit = Fit(Map(codebook, topology, space), None, history)
+    fitted = Map(codebook, topology, space)
+    som._fit = Fit(fitted, None, history, stream.restore(document["stream"], fitted))
     return som
 
 

@@ -16,6 +16,7 @@ from csom._estimator import Transformer, not_fitted
 from csom._map import NEIGHBOR_RADIUS, Floats, Map, Units, of_units
 from csom._training.fit import Callback, Fit, fit, history_columns, with_weights
 from csom._training.initialization import checked_codebook
+from csom._training.partial import partial_fit
 from csom._training.settings import Settings
 from csom.topology import Topology, TopologySpec, resolve
 
@@ -165,6 +166,7 @@ class SOM(Transformer):
         y: object = None,
         sample_weight: ArrayLike | None = None,
         callback: Callback | None = None,
+        checkpoint: FilePath | None = None,
     ) -> Self:
         """Train a new map. After an error or Ctrl-C, the estimator keeps its earlier one.
 
@@ -178,8 +180,40 @@ class SOM(Transformer):
             How much each row counts, in training and in scaling. 0 leaves a row out.
         callback : callable, optional
             Called with a `Step` after each step. Return True to stop and keep the map so far.
+        checkpoint : path, optional
+            A file that keeps the state of training. The same call after a kill goes on from it,
+            to the same bytes. One from other settings or data is refused. It is never deleted.
         """
-        self._fit = fit(X, Settings(self), sample_weight, callback)
+        self._fit = fit(X, Settings(self), sample_weight, callback, checkpoint)
+        return self
+
+    def partial_fit(
+        self,
+        X: Data,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        freeze_after: float | None = None,
+        half_life: float | None = None,
+    ) -> Self:
+        """Learn from the next rows of a stream. After an error or Ctrl-C, nothing has changed.
+
+        A new map needs a shape. It keeps a sample of its rows and is laid out anew from that as
+        they double, so unit numbers change until it is `frozen_`. A frozen or fitted map only
+        folds rows in, at the final sigma. See docs/streaming.md.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        freeze_after : number, optional
+            Freeze if the stream has this many rows by the end of the call: 0 for now, ``math.inf``
+            for never. By default 1,000 for each unit, and at least 100,000.
+        half_life : number, optional
+            Once frozen, halve the weight of earlier rows with every so many new ones.
+        """
+        settings = Settings(self)
+        self._fit = partial_fit(self._fit, X, settings, sample_weight, freeze_after, half_life)
         return self
 
     def fit_predict(self, X: Data, y: object = None, **fit_params: Any) -> Units:
@@ -305,8 +339,20 @@ class SOM(Transformer):
         return labels
 
     @property
+    def n_samples_seen_(self) -> int:
+        """How many rows `fit` and the calls of `partial_fit` after it were given."""
+        stream = self._fitted().stream
+        return 0 if stream is None else stream.rows_seen
+
+    @property
+    def frozen_(self) -> bool:
+        """Whether `partial_fit` will keep the map's layout and scaling."""
+        stream = self._fitted().stream
+        return stream is None or stream.ordering is None
+
+    @property
     def history_(self) -> dict[str, NDArray[Any]]:
-        """One value per training step, under each of four keys.
+        """One value per training step or call of `partial_fit`, under each of four keys.
 
         "sigma" and "learning_rate" (NaN unless online) are those at the end of the step.
         "rows_seen" is a running total. "error" is the mean distance from the step's rows to

@@ -9,16 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from csom._atomic import FilePath
 from csom._data.sources import as_table, checked_weights
 from csom._data.table import HELD_VALUES, Table
 from csom._map import Map
 from csom._training import initialization
 from csom._training.batch import BatchDriver
+from csom._training.checkpoint import Checkpoint, Finished, Run, check_path
 from csom._training.job import Driver, Job, Record, State
 from csom._training.progress import Progress
 from csom._training.sampled import SampledDriver
 from csom._training.sequential import OnlineDriver
 from csom._training.settings import Settings
+from csom._training.stream import Stream
 from csom.topology import Topology
 
 # About the rate at which the final sigma trades one error for the other.
@@ -68,6 +71,7 @@ class Fit(NamedTuple):
     map: Map
     labels: NDArray[np.intp] | None
     history: dict[str, NDArray[Any]]
+    stream: Stream | None = None  # None if the rows behind the map are not known
 
 
 def history_columns(records: list[Record]) -> dict[str, NDArray[Any]]:
@@ -83,35 +87,26 @@ def with_weights(table: Table, sample_weight: Any) -> Table:
 
 
 def fit(
-    X: Any, settings: Settings, sample_weight: Any = None, callback: Callback | None = None
+    X: Any,
+    settings: Settings,
+    sample_weight: Any = None,
+    callback: Callback | None = None,
+    path: FilePath | None = None,
 ) -> Fit:
-    """Train a map on `X`."""
+    """Train a map on `X`, going on from the checkpoint at `path` and keeping it up to date."""
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function of one csom.Step, not {callback!r}.")
+    if path is not None:
+        check_path(path)
     table = as_table(X, None, settings.masked, settings.n_threads).held()
-    job = Job(with_weights(table, sample_weight), settings)
+    job = Job(with_weights(table, sample_weight), settings, checksum=path is not None)
     driver = DRIVERS[settings.algorithm](job)
-    seed = settings.seed()
-    progress = Progress(settings.progress, settings.n_init * driver.n_rows)
-    best: tuple[float, Map, State] | None = None
-    try:
-        for start in range(settings.n_init):
-            state = State((seed, start))
-            state.codebook = initialization.start(job, state)
-            was_stopped = _run(job, driver, state, start, progress, callback)
-            trained = _as_map(job, state, driver)
-            loss = _loss(trained, job) if settings.n_init > 1 else 0.0
-            if best is None or loss < best[0]:
-                best = (loss, trained, state)
-            if was_stopped:
-                break
-    finally:
-        progress.close()
-    assert best is not None
-    _, trained, state = best
+    state = _best_start(job, driver, callback, None if path is None else Checkpoint(path, job))
+    trained = _as_map(job, state, driver)
     is_on_disk = not table.is_in_memory or (isinstance(X, np.memmap) and X.size > HELD_VALUES)
     labels = None if is_on_disk else trained.nearest(table, job.n_threads)
-    return Fit(trained, labels, history_columns(state.history))
+    weight = job.table.n_rows if job.table.weights is None else job.table.weights.sum()
+    return Fit(trained, labels, history_columns(state.history), Stream(table.n_rows, float(weight)))
 
 
 def _as_map(job: Job, state: State, driver: Driver) -> Map:
@@ -120,17 +115,50 @@ def _as_map(job: Job, state: State, driver: Driver) -> Map:
     return Map(job.publish(state), job.topology, job.space, earlier)
 
 
+def _best_start(
+    job: Job, driver: Driver, callback: Callback | None, checkpoint: Checkpoint | None
+) -> State:
+    """Run the starts that remain, and return the best of all."""
+    settings = job.settings
+    run = (checkpoint and checkpoint.read(driver)) or Run(_started(job, settings.seed(), 0))
+    progress = Progress(settings.progress, settings.n_init * driver.n_rows)
+    try:
+        while True:
+            was_stopped = _run(job, driver, run, progress, callback, checkpoint)
+            seed, start = run.state.seed
+            loss = _loss(_as_map(job, run.state, driver), job) if settings.n_init > 1 else 0.0
+            best = run.best if run.best and run.best.loss <= loss else Finished(loss, run.state)
+            if was_stopped or start + 1 == settings.n_init:
+                if checkpoint is not None:
+                    checkpoint.write(run)
+                return best.state
+            run = Run(_started(job, seed, start + 1), best)
+    finally:
+        progress.close()
+
+
+def _started(job: Job, seed: int, start: int) -> State:
+    state = State((seed, start))
+    state.codebook = initialization.start(job, state)
+    return state
+
+
 def _run(
     job: Job,
     driver: Driver,
-    state: State,
-    start: int,
+    run: Run,
     progress: Progress,
     callback: Callback | None,
+    checkpoint: Checkpoint | None,
 ) -> bool:
     """Take one start through its steps; return whether the callback asked to stop."""
-    for index, _ in enumerate(driver.steps(state)):
+    state, start = run.state, run.state.seed[1]
+    if checkpoint is not None:  # so that a path that cannot be written costs no training
+        checkpoint.write_if_due(run)
+    for index, _ in enumerate(driver.steps(state), len(state.history)):
         record = state.history[-1]
+        if checkpoint is not None:
+            checkpoint.write_if_due(run)
         progress.update(start * driver.n_rows + record.rows_seen, record.error)
         if callback is not None:
             codebook = job.publish(state)

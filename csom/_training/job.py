@@ -127,11 +127,24 @@ class State:
     codebook: NDArray[np.float64] = field(init=False)
     subspace: Subspace | None = None  # if set, `codebook` holds coordinates in it
     history: list[Record] = field(default_factory=list)
+    kept: dict[str, Any] = field(default_factory=dict)  # what else a driver needs to resume
 
     @cached_property
     def rng(self) -> np.random.Generator:
         """The source of all randomness, made only if needed."""
         return np.random.default_rng(self.seed)
+
+    def lasting_rng(self, is_resumed: bool) -> np.random.Generator:
+        """Return the generator for a draw that several steps use.
+
+        A run resumed among those steps repeats the draw, which spares saving it.
+        """
+        if not is_resumed:
+            self.kept["rng"] = self.rng.bit_generator.state
+            return self.rng
+        earlier = np.random.default_rng(self.seed)
+        earlier.bit_generator.state = self.kept["rng"]
+        return earlier
 
     def record(self, sigma: float, rate: float, n_rows: int, error: float) -> None:
         """Close a step that used `n_rows` rows."""

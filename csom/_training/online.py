@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -42,6 +43,7 @@ def _magnification(peak: Floats, factor: float) -> Floats:
     return np.ldexp(1.0, np.minimum(PEAK_EXPONENT - np.frexp(peak)[1], 1000 - np.frexp(factor)[1]))
 
 
+@dataclass(frozen=True, eq=False)
 class Frame:
     """The coordinates that steps are taken in: ``(x - centre) * gain``.
 
@@ -50,22 +52,28 @@ class Frame:
     is zero is never compared with the others, so it gets a gain of its own.
     """
 
-    def __init__(self, codebook: Floats, rows: Reals, factors: Floats, may_centre: bool) -> None:
+    centre: Floats
+    gain: Floats
+    magnification: float
+
+    @classmethod
+    def around(cls, codebook: Floats, rows: Reals, factors: Floats, may_centre: bool) -> Frame:
         low = np.fmin(codebook.min(axis=0), np.fmin.reduce(rows))  # these pass over gaps
         high = np.fmax(codebook.max(axis=0), np.fmax.reduce(rows))
         nearest_zero = np.clip(0, low, high)
         is_far = np.abs(nearest_zero) > np.maximum(-low, high) / 2
-        self.centre = np.where(is_far & may_centre, nearest_zero, 0)
+        centre = np.where(is_far & may_centre, nearest_zero, 0)
 
-        reach = np.maximum(high - self.centre, self.centre - low)
+        reach = np.maximum(high - centre, centre - low)
         with np.errstate(over="ignore"):
             peak = (reach * factors).max()
         if not np.isfinite(peak):
             raise ValueError(
                 "The scaled rows or prototypes overflow. Divide the data by a constant."
             )
-        self.magnification = float(_magnification(peak, max(factors.max(), 0.5)))
-        self.gain = np.where(factors > 0, factors * self.magnification, _magnification(reach, 1))
+        magnification = float(_magnification(peak, max(factors.max(), 0.5)))
+        gain = np.where(factors > 0, factors * magnification, _magnification(reach, 1))
+        return cls(centre, gain, magnification)
 
     def enter(self, values: Floats, dtype: type[np.floating[Any]]) -> Reals:
         return ((values - self.centre) * self.gain).astype(dtype, copy=False)
@@ -230,6 +238,25 @@ class OnlineLearner:
         unmoved = prototypes == self._frame.enter(self._start, self._dtype)
         return np.where(unmoved, self._start, self._frame.leave(prototypes))
 
+    def snapshot(self) -> dict[str, Any] | None:
+        """Return what `restore` needs to go on with the same bytes; `codebook` is rounded."""
+        if self._frame is None:
+            return None
+        return {
+            "start": self._start,
+            "frame": vars(self._frame),
+            "prototypes": self._stepper.prototypes(),
+            "weight_seen": self.weight_seen,
+        }
+
+    def restore(self, snapshot: dict[str, Any] | None) -> None:
+        """Take the place of the learner, with the same arguments, that gave `snapshot`."""
+        if snapshot is not None:
+            start, prototypes = snapshot["start"], snapshot["prototypes"]
+            prototypes = prototypes.reshape(self._start.shape).astype(self._dtype)
+            self._settle(start, Frame(**snapshot["frame"]), prototypes)
+            self.weight_seen = float(snapshot["weight_seen"])
+
     def _take_steps(
         self, rows: Reals, order: Indices, rates: Floats, sigmas: Floats
     ) -> tuple[Indices | slice, Floats]:
@@ -270,16 +297,19 @@ class OnlineLearner:
 
     def _reframe(self, values: Reals) -> Frame:
         start = self.codebook()
-        frame = Frame(start, values, self._factors, may_centre=self._metric != "cosine")
+        frame = Frame.around(start, values, self._factors, may_centre=self._metric != "cosine")
+        self._settle(start, frame, frame.enter(start, self._dtype))
+        return frame
+
+    def _settle(self, start: Floats, frame: Frame, prototypes: Reals) -> None:
         self._stepper = Stepper(
-            frame.enter(start, self._dtype),
+            prototypes,
             self._weighing.runs,
             self._weighing.built_in,
             self._n_threads,
             self._metric if self._stager else None,
         )
         self._start, self._frame = start, frame
-        return frame
 
     def _finite(self, rows: Reals, order: Indices) -> Reals:
         chosen = rows[order]

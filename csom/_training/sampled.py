@@ -82,7 +82,7 @@ class SampledDriver:
     def steps(self, state: State) -> Iterator[None]:
         """Advance `state`, pausing after each step."""
         job = self.job
-        if self.subspace is not None:
+        if self.subspace is not None and (state.subspace or not state.history):
             yield from self._steps_in(self.subspace, state)
         update = BatchUpdate(job, job.space, job.columns)
         for step in range(len(state.history), self.n_steps):
@@ -93,14 +93,15 @@ class SampledDriver:
 
     def _steps_in(self, subspace: Subspace, state: State) -> Iterator[None]:
         job, n_threads = self.job, self.job.n_threads
-        sizes = self.sizes[: self.n_projected]
-        chosen = self._drawn(job.pool, max(sizes), state)
+        sizes, n_done = self.sizes[: self.n_projected], len(state.history)
+        chosen = self._drawn(job.pool, max(sizes), state.lasting_rng(n_done > 0))
         projected = Table(subspace.project(job.pool, chosen, n_threads))
         update = BatchUpdate(job, Space(RANK), summarize(projected, n_threads))
-        units = np.arange(job.topology.n_units)
-        state.codebook = subspace.project(Table(state.codebook), units, n_threads)
-        state.subspace = subspace
-        for step, size in enumerate(sizes):
+        if state.subspace is None:
+            units = np.arange(job.topology.n_units)
+            state.codebook = subspace.project(Table(state.codebook), units, n_threads)
+            state.subspace = subspace
+        for step, size in enumerate(sizes[n_done:], n_done):
             error = subspace.error(self._step(update, projected, state))
             state.record(self.sigmas[step], math.nan, size, error)
             yield
@@ -112,7 +113,7 @@ class SampledDriver:
         step, chosen = len(state.history), None
         n_rows, size = table.n_rows, self.sizes[step]
         if size < n_rows:
-            chosen = self._drawn(table, size, state)
+            chosen = self._drawn(table, size, state.rng)
         elif self.is_small and step < self.n_sampled:  # drawn with replacement, for the noise
             if table.weights is None:
                 chosen = state.rng.integers(n_rows, size=size)
@@ -127,10 +128,10 @@ class SampledDriver:
         )
         return update.apply(state.codebook, table, sigma, chosen, holds_outposts)
 
-    def _drawn(self, table: Table, size: int, state: State) -> NDArray[np.intp]:
+    def _drawn(self, table: Table, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
         if table.weights is None:
-            return spread_indices(table.n_rows, size, state.rng)
-        return self._by_weight((np.arange(size) + state.rng.random(size)) / size)
+            return spread_indices(table.n_rows, size, rng)
+        return self._by_weight((np.arange(size) + rng.random(size)) / size)
 
     def _by_weight(self, shares: NDArray[np.float64]) -> NDArray[np.intp]:
         """Return the rows of the pool that lie at these shares of its total weight."""

@@ -56,9 +56,11 @@ class OnlineDriver:
             job.space.metric,
             job.columns.has_gaps,
         )
-        for epoch in range(self.epochs):
-            epoch_steps = self._shuffled(state) if settings.shuffle else self._in_order()
-            for first, (weights, pieces) in zip(self.firsts, epoch_steps, strict=True):
+        learner.restore(state.kept.get("learner"))
+        for epoch in range(len(state.history) // len(self.firsts), self.epochs):
+            firsts = self.firsts[len(state.history) % len(self.firsts) :]
+            steps = self._shuffled(firsts, state) if settings.shuffle else self._in_order(firsts)
+            for first, (weights, pieces) in zip(firsts, steps, strict=True):
                 size = min(ROWS_PER_STEP, table.n_rows - first)
                 done = epoch * table.n_rows + first + np.arange(size)
                 progress = done / (self.n_rows - 1) if self.n_rows > 1 else np.ones(1)
@@ -72,25 +74,28 @@ class OnlineDriver:
                     shares = None if weights is None else weights[part]
                     distance += learner.learn(rows, order, rates[part], sigmas[part], shares)
                 weight = learner.weight_seen - weight_before
-                state.codebook = learner.codebook()
+                state.codebook, state.kept["learner"] = learner.codebook(), learner.snapshot()
                 error = distance / weight if weight else math.nan
                 state.record(float(sigmas[-1]), last_rate, size, error)
                 yield
 
-    def _shuffled(self, state: State) -> Iterator[tuple[Weights, Pieces]]:
-        """Yield the weights and the rows of each step of one epoch."""
+    def _shuffled(self, firsts: range, state: State) -> Iterator[tuple[Weights, Pieces]]:
+        """Yield the weights and the rows of an epoch's steps, which begin at `firsts`."""
         table = self.job.table
         order = np.arange(table.n_rows)
-        state.rng.shuffle(order)
-        for first in self.firsts:
+        state.lasting_rng(firsts[0] > 0).shuffle(order)
+        for first in firsts:
             chosen = order[first : first + ROWS_PER_STEP]
             chunks = table.chunks_of(chosen, table.rows_per_copy)
             pieces = (_piece(rows) for _, rows in chunks)
             yield None if table.weights is None else table.weights[chosen], pieces
 
-    def _in_order(self) -> Iterator[tuple[Weights, Pieces]]:
+    def _in_order(self, firsts: range) -> Iterator[tuple[Weights, Pieces]]:
         table = self.job.table
-        chunks = (rows for _, rows in table.chunks(table.rows_per_copy))
+        chunks = (
+            rows[firsts[0] - first :] if first < firsts[0] else rows
+            for first, rows in table.chunks(table.rows_per_copy)
+        )
         left: Any = np.empty((0, 0))
 
         def next_rows(count: int) -> Rows:
@@ -103,7 +108,7 @@ class OnlineDriver:
                 left, count = left[count:], count - len(parts[-1])
             return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
-        for first in self.firsts:
+        for first in firsts:
             stop, most = min(first + ROWS_PER_STEP, table.n_rows), table.rows_per_copy
             pieces = (_piece(next_rows(min(most, stop - at))) for at in range(first, stop, most))
             yield None if table.weights is None else table.weights[first:stop], pieces

@@ -1,0 +1,180 @@
+"""Training on a stream: order the map on a reservoir while it is young, then only fold rows in."""
+
+from __future__ import annotations
+
+import copy
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from csom import _checks
+from csom._core.search import UnmatchedRow
+from csom._data.columns import summarize
+from csom._data.reservoir import Reservoir
+from csom._data.sources import as_table
+from csom._data.table import Table
+from csom._map import Map
+from csom._training.fit import Fit, fit, history_columns, with_weights
+from csom._training.folding import Folder
+from csom._training.job import Record
+from csom._training.settings import Settings
+from csom._training.stream import Ordering, Stream
+from csom.topology import Topology, resolve
+
+KEPT_ROWS_PER_UNIT, FEWEST_KEPT_ROWS = 50, 8192
+MOST_KEPT_VALUES, FEWEST_KEPT_ROWS_PER_UNIT = 8_000_000, 8  # for wide data
+FREEZING_ROWS_PER_UNIT, FEWEST_FREEZING_ROWS = 1000, 100_000
+ASSUMED_ROWS_PER_UNIT = 10  # behind a map whose rows are not known
+
+# Between orderings, brief training makes room for new kinds of rows, which folding cannot.
+REFINING_GROWTH, REFINING_EPOCHS, REFINING_WIDTH = 9 / 8, 4, 2
+# Each block moves the whole codebook, so large maps need longer ones for that to cost little.
+FEWEST_BLOCK_ROWS, BLOCK_ROWS_PER_UNIT = 8192, 8
+MOST_HISTORY_LINES = 1000
+
+
+def partial_fit(
+    earlier: Fit | None,
+    X: Any,
+    settings: Settings,
+    sample_weight: Any,
+    freeze_after: float | None,
+    half_life: float | None,
+) -> Fit:
+    """Return what `earlier`, which is not changed, becomes after the rows of `X`."""
+    _check_options(freeze_after, half_life)
+    if earlier is None:
+        grid, folder = _given_grid(settings), None
+        whole = as_table(X, None, settings.masked, settings.n_threads)
+        stream = _new_stream(grid.n_units, whole.n_features, settings.seed())
+    else:
+        _check_unchanged(earlier.map, settings)
+        grid, whole = earlier.map.topology, earlier.map.table(X, settings.n_threads)
+        stream = earlier.stream or Stream(0, ASSUMED_ROWS_PER_UNIT * grid.n_units)
+        folder = Folder(earlier.map, stream, settings)
+
+    block_rows = max(FEWEST_BLOCK_ROWS, BLOCK_ROWS_PER_UNIT * grid.n_units)
+    stream = _read(with_weights(whole, sample_weight), block_rows, stream, folder, half_life)
+    stream = replace(stream, rows_seen=stream.rows_seen + whole.n_rows)
+    latest = folder
+    if (ordering := stream.ordering) is not None:
+        if freeze_after is None:
+            freeze_after = max(FREEZING_ROWS_PER_UNIT * grid.n_units, FEWEST_FREEZING_ROWS)
+        n_rows, is_last = stream.rows_seen, stream.rows_seen >= freeze_after
+        is_anew = is_last or n_rows >= 2 * ordering.ordered_at
+        if is_anew or n_rows >= REFINING_GROWTH * ordering.refined_at:
+            ordered_at = n_rows if is_anew else ordering.ordered_at
+            ordering = Ordering(ordering.reservoir.compacted(), ordering.seed, ordered_at, n_rows)
+            start = None if is_anew or folder is None else folder.codebook
+            latest = _trained(ordering, whole, folder, _training(settings, grid, ordering, start))
+        stream = replace(stream, ordering=None if is_last else ordering)
+
+    assert latest is not None
+    record = Record(latest.sigma, math.nan, stream.rows_seen, (folder or latest).error)
+    stream = replace(stream, masses=latest.masses, precise=latest.precise)
+    return Fit(latest.published(), None, _extended_history(earlier, record), stream)
+
+
+def _new_stream(n_units: int, n_features: int, seed: int) -> Stream:
+    wanted = max(KEPT_ROWS_PER_UNIT * n_units, FEWEST_KEPT_ROWS)
+    affordable = max(MOST_KEPT_VALUES // n_features, FEWEST_KEPT_ROWS_PER_UNIT * n_units)
+    return Stream(0, 0.0, ordering=Ordering(Reservoir(min(wanted, affordable)), seed))
+
+
+def _read(
+    table: Table, block_rows: int, stream: Stream, folder: Folder | None, half_life: float | None
+) -> Stream:
+    """Fold each block of rows in and offer it to the reservoir, where there is either."""
+    ordering, weight = stream.ordering, stream.weight
+    if folder is None:
+        summarize(table, n_threads=1)  # rejects bad values, as folding otherwise does
+    for first, rows in table.chunks(block_rows):
+        n_rows, weights = rows.shape[0], table.weights_of(first, rows)
+        weight += n_rows if weights is None else float(weights.sum())
+        if folder is not None:
+            fading = 0.5 ** (n_rows / half_life) if half_life and ordering is None else 1.0
+            try:
+                folder.fold(rows, weights, fading)
+            except UnmatchedRow as error:
+                table.reject(first + error.row)
+        if ordering is not None:
+            rng = np.random.default_rng((ordering.seed, stream.rows_seen + first))
+            weights = np.ones(n_rows) if weights is None else weights
+            ordering = replace(ordering, reservoir=ordering.reservoir.offered(rows, weights, rng))
+    return replace(stream, weight=weight, ordering=ordering)
+
+
+def _training(
+    settings: Settings, grid: Topology, ordering: Ordering, start: NDArray[Any] | None
+) -> Settings:
+    """Return the settings that order the map anew, or that refine the prototypes `start`."""
+    settings = copy.copy(settings)
+    settings.topology, settings.shape, settings.random_state = grid, None, ordering.seed
+    if start is not None:
+        end = settings.sigma_schedule(grid)(1.0)
+        settings.algorithm, settings.epochs, settings.n_init = "batch", REFINING_EPOCHS, 1
+        settings.init, settings.sigma = start, (REFINING_WIDTH * end, end)
+    return settings
+
+
+def _trained(ordering: Ordering, chunk: Table, folder: Folder | None, settings: Settings) -> Folder:
+    """Fit the reservoir; then fold it in, to learn the weight behind each prototype."""
+    rows, weights = ordering.reservoir.sample()
+    table = as_table(
+        _all_observed(rows, folder) if settings.masked else rows, None, settings.masked
+    )
+    table.names = chunk.names if folder is None else folder.space.names
+    trained = fit(table, settings, weights if np.ptp(weights) else None).map
+    folder = Folder(trained, Stream(len(weights), 0.0), settings)
+    folder.fold(rows, weights)
+    return folder
+
+
+def _all_observed(rows: Any, folder: Folder | None) -> Any:
+    """Give one value to each column that has none, which fit refuses but a stream may yet fill."""
+    if not isinstance(rows, np.ndarray) or not (is_blank := np.isnan(rows).all(axis=0)).any():
+        return rows
+    rows = rows.copy()
+    rows[0, is_blank] = 0 if folder is None else folder.codebook[:, is_blank].mean(axis=0)
+    return rows
+
+
+def _extended_history(earlier: Fit | None, record: Record) -> dict[str, NDArray[Any]]:
+    history = history_columns([record])
+    if earlier is None or not len(earlier.history["sigma"]):
+        return history
+    return {
+        name: np.concatenate([earlier.history[name][1 - MOST_HISTORY_LINES :], line])
+        for name, line in history.items()
+    }
+
+
+def _given_grid(settings: Settings) -> Topology:
+    if settings.shape is None and not isinstance(settings.topology, Topology):
+        raise ValueError(
+            "partial_fit needs a shape, as it cannot know how many rows will come. "
+            "Pass one, such as SOM((20, 20))."
+        )
+    return resolve(settings.topology, settings.shape)
+
+
+def _check_options(freeze_after: float | None, half_life: float | None) -> None:
+    if freeze_after not in (None, math.inf):
+        _checks.number("freeze_after", freeze_after)
+    if half_life not in (None, math.inf) and not _checks.number("half_life", half_life):
+        raise ValueError("half_life must be a number of rows above 0, or None to forget nothing.")
+
+
+def _check_unchanged(fitted: Map, settings: Settings) -> None:
+    is_changed = {
+        "shape": settings.shape is not None and math.prod(settings.shape) != len(fitted.codebook),
+        "metric": settings.metric != fitted.space.metric,
+        "missing": settings.masked != fitted.space.masked,
+    }
+    for name in filter(is_changed.get, is_changed):
+        raise ValueError(
+            f"partial_fit cannot change a map's {name} setting. Set it back, or start a new SOM."
+        )
