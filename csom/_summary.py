@@ -17,7 +17,7 @@ _MOST_NAMES = 8
 def as_html(som: SOM) -> str:
     """Return a table of facts, beside the U-matrix if matplotlib is installed."""
     fitted, history = som._fitted_map(), som.history_
-    names = list(getattr(fitted.space, "names", None) or ())
+    names = fitted.space.names or ()
     listed = ", ".join(map(str, names[:_MOST_NAMES])) + (", ..." * (len(names) > _MOST_NAMES))
     facts = {
         "topology": repr(fitted.topology),

@@ -65,9 +65,10 @@ def codebook(
 
 def guessed_kind(fitted: Map) -> str:
     """Return what the prototypes most likely are."""
-    prototypes, names = fitted.codebook, _inputs.column_names(fitted)
+    prototypes, names = fitted.codebook, fitted.space.names
     n_features = prototypes.shape[1]
     may_be_rgb = names is None or [str(name).lower() for name in names] in _RGB_NAMES
+    may_be_rgb &= fitted.space.metric != "cosine"  # directions have lost their brightness
     if n_features == 3 and may_be_rgb and prototypes.min() >= 0 and prototypes.max() <= 255:
         return "colors"
     square = _square_shape(n_features)

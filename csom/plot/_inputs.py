@@ -92,16 +92,12 @@ def units_and_labels(som: SOM, X: Any, labels: Any, name: str) -> tuple[Units, n
 def feature_names(fitted: Map, names: Any = None) -> list[str]:
     """Return the given names, or those the map was fitted with, or numbered ones."""
     n_features = fitted.space.n_features
-    names = column_names(fitted) if names is None else names
+    names = fitted.space.names if names is None else names
     if names is None:
         return [f"feature {index}" for index in range(n_features)]
     if isinstance(names, str) or len(names) != n_features:
         raise ValueError(f"names must be a list of {n_features} names, one for each feature.")
     return [str(name) for name in names]
-
-
-def column_names(fitted: Map) -> Any:
-    return getattr(fitted.space, "names", None)
 
 
 def feature_indices(features: Any, names: list[str]) -> list[int]:

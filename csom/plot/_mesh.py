@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from csom._data.sampling import fixed_sample
-from csom._data.table import Table
+from csom._data.table import Table, dense
 from csom._map import Floats, Map
 from csom._som import SOM
 from csom._training.components import principal_components
@@ -41,7 +41,8 @@ def mesh(
     ----------
     som : SOM
     X : data, as for `SOM.predict`, optional
-        At most 5,000 evenly spread rows are drawn.
+        At most 5,000 evenly spread rows are drawn: those with gaps are left out, and under the
+        cosine metric they are scaled to length 1.
     features : pair of names or column numbers, optional
         Show these two features instead of the components.
     crossings : bool, default True
@@ -134,5 +135,6 @@ def draw_cloud(ax: Axes, points: Floats) -> None:
 
 
 def _dense_sample(fitted: Map, X: Any) -> Floats:
-    rows: Any = fixed_sample(fitted.table(X), _MOST_ROWS)
-    return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, dtype=np.float64)
+    rows = np.asarray(dense(fixed_sample(fitted.table(X), _MOST_ROWS)), dtype=np.float64)
+    # A cosine map learns directions, so its prototypes lie among those and not among the rows.
+    return fitted.space.directions(rows) if fitted.space.metric == "cosine" else rows
