@@ -45,7 +45,9 @@ def write_table(path: Path, n_bytes: float) -> list[str]:
             values = (centres[groups] + rng.normal(size=(ROWS_PER_BLOCK, N_FEATURES))).round(5)
             ids, words = rng.integers(10**9, size=len(groups)), np.array(["north", "south"])
             block = pa.table([ids, words[groups % 2], *values.T], names)
-            pa.csv.write_csv(block, file, pa.csv.WriteOptions(False, quoting_style="none"))
+            pa.csv.write_csv(
+                block, file, pa.csv.WriteOptions(include_header=False, quoting_style="none")
+            )
     return names
 
 

@@ -19,6 +19,8 @@ from csom.cli._parser import build_parser
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     args = build_parser().parse_args(argv)
+    if getattr(args, "output", None) == "/dev/stdout":
+        args.output = "-"
     try:
         with ExitStack() as args.cleanup, warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: note(f"warning: {message}")

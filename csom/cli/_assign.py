@@ -14,7 +14,7 @@ from csom._data.table import Rows
 from csom._som import SOM
 from csom.analysis import AnomalyDetector, Clusters, cluster
 from csom.cli._columns import for_model
-from csom.cli._console import Summary, counted, labelled
+from csom.cli._console import Summary, counted, labelled, note
 from csom.cli._files import check_output, note_escapes, open_data, open_model, writing
 from csom.cli._rows import Pass
 from csom.io._export import table_format
@@ -37,6 +37,8 @@ def run(args: Namespace) -> Summary:
     with writing(args.output) as file:
         writer.write(file, (assigner.extended(cells, rows) for cells, rows in reading))
     note_escapes(writer.n_escaped)
+    if empty := reading.empty_columns():
+        note(f"warning: {table.label} has no values in {listed(empty)}, which the map uses.")
 
     error = assigner.total_distance / assigner.n_placed if assigner.n_placed else np.nan
     facts = {

@@ -21,7 +21,7 @@ _ID_WORDS = {"id", "uuid", "guid", "zip", "zipcode", "postcode", "phone", "telep
 _ID_NAMES = {"key", "index", "idx", "no", "nr", "#", "row", "rowid", "postal code", "zip code"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum"}
 _SERIAL_DAYS = range(36_526, 51_136)  # the years 2000 to 2039, as spreadsheets count days
-_DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[^\W\d]{3,9})[-/. ]\d{1,4}\b.*|\d{1,2}:\d\d.*")
+_DATE = re.compile(r"\d{1,4}([-/. ])(\d{1,2}|[^\W\d]{3,9})\1\d{1,4}\b.*|\d{1,2}:\d\d.*")
 
 
 class _Sample:
@@ -60,7 +60,7 @@ def choose(table: TableFile, args: Namespace) -> tuple[TableFile, dict[str, str]
     if not chosen:
         raise TableError(
             f"{table.label} has no numeric columns to use: {explained(left_out)}. It was read as "
-            f"{table.describe()}. Check --delimiter, or name columns with --columns."
+            f"{table.describe()}. Name the separator, as in --delimiter ' ', or use --columns."
         )
     return table.select(map(table.name, chosen)), left_out
 

@@ -214,7 +214,7 @@ def _reading_options(parser: _Parser) -> None:
     add("--delimiter", type=_delimiter, metavar="CHAR", help="such as ';' or tab")
     add("--decimal", choices=(".", ","), metavar="CHAR", help="the decimal mark, '.' or ','")
     add("--encoding", metavar="NAME", help="such as cp1252 or shift_jis")
-    add("--sheet", metavar="NAME", help="of a workbook (default: the first)")
+    add("--sheet", metavar="NAME", help="of a workbook (default: the first with numbers)")
 
 
 def _shape(text: str) -> tuple[int, int]:

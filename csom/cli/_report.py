@@ -31,7 +31,8 @@ from csom.cli._rows import Pass
 from csom.plot._inputs import classes_of
 
 _MOST_PLANES = 48
-_MOST_PROFILED_FEATURES = 12
+_PLANES_PER_PICTURE = 16
+_MOST_PROFILED_FEATURES = 8
 _MOST_LISTED_CLUSTERS = 30
 _MOST_SHOWN_COLUMNS = 6
 _MOST_CATEGORIES = 12
@@ -140,10 +141,10 @@ class _Report:
         pictures = [
             self._map(plot.u_matrix, "U-matrix", "Dark ridges part light groups of similar units."),
             self._map(partial(plot.values, values=hits), "Hits", "Rows per unit; blank if none."),
-            self._map(
-                partial(plot.clusters, clusters=self._clusters), "Clusters", "See the table below."
-            ),
         ]
+        if self._clusters.n_clusters > 1:
+            draw = partial(plot.clusters, clusters=self._clusters)
+            pictures.append(self._map(draw, "Clusters", "See the table below."))
         for name, labels in list(self._categories.items())[:3]:
             caption = "Not used in training. A pie's size is the unit's number of rows."
             pictures.append(self._map(partial(plot.pies, X=seen.rows, y=labels), name, caption))
@@ -154,6 +155,12 @@ class _Report:
         return _section("The map", _note(guide), tag("div", *pictures, kind="pictures"))
 
     def clusters(self) -> Html:
+        if self._clusters.n_clusters < 2:
+            verdict = (
+                "The rows form one group, with no gap or clear dip in their density. To divide "
+                "them all the same, ask for a number, such as --n-clusters 4."
+            )
+            return _section("Clusters", tag("p", verdict))
         seen, unit_labels = self._seen, self._clusters.unit_labels
         groups, classes = unit_labels[seen.units], classes_of(np.ma.masked_equal(unit_labels, -1))
         overall, spread = _means(seen.rows), np.sqrt(_means((seen.rows - _means(seen.rows)) ** 2))
@@ -189,13 +196,16 @@ class _Report:
 
     def planes(self) -> Html:
         shown = range(min(len(self._names), _MOST_PLANES))
-        figure = plot.components(self._som, shown, names=self._names)
-        image = picture(figure, "One map for each column, coloured by its value", zoom=1.4)
-        plt.close(figure)
+        images = []
+        for first in shown[::_PLANES_PER_PICTURE]:
+            features = shown[first : first + _PLANES_PER_PICTURE]
+            figure = plot.components(self._som, features, names=self._names)
+            images.append(picture(figure, "One map for each column, coloured by value", zoom=1.4))
+            plt.close(figure)
         guide = "Each column across the map, in its own units. Columns that look alike go together."
         if len(shown) < len(self._names):
             guide += f" These are the first {len(shown)} of {len(self._names):,}."
-        return _section("Component planes", _note(guide), image)
+        return _section("Component planes", _note(guide), *images)
 
     def unusual(self) -> Html:
         data, rows = self._table, self._seen.unusual

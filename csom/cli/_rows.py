@@ -60,6 +60,9 @@ class Pass:
         if self.n_blank_rows == self.n_rows:
             raise TableError(f"{self.table.label} has no values in {listed(self.table.names)}.")
 
+    def empty_columns(self) -> list[str]:
+        return [self.table.names[column] for column in np.flatnonzero(self.gaps == self.n_rows)]
+
     def facts(self) -> dict[str, Any]:
         return {
             "data": self.table.label,

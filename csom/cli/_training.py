@@ -5,8 +5,6 @@ from __future__ import annotations
 from argparse import Namespace
 from typing import Any
 
-import numpy as np
-
 from csom._data.files import TableError
 from csom._data.files._base import listed
 from csom._data.table import Rows
@@ -31,7 +29,7 @@ def read_features(args: Namespace, **limit: int) -> tuple[Pass, Rows, Summary]:
     table, left_out = _columns.choose(open_data(args.data, args), args)
     reading = Pass(table, args, args.missing == "mask")
     rows = reading.sample(**limit)
-    if empty := [table.names[c] for c in np.flatnonzero(reading.gaps == reading.n_rows)]:
+    if empty := reading.empty_columns():
         raise TableError(f"{table.label} has no values in {listed(empty)}. Leave that out.")
     lines = {
         "Read": reading.describe(),

@@ -88,6 +88,11 @@ def test_saved_clusters_bring_their_column(run, frame, model):
     np.testing.assert_array_equal(pd.read_csv("out.csv").cluster.fillna(-1), expected)
 
 
+def test_a_feature_without_values_gets_a_warning(run, frame, model):
+    frame.assign(mass=None).to_csv("data.csv", index=False)
+    assert "no values in mass" in run(ASSIGN, "-q").err
+
+
 def test_a_taken_name_needs_a_prefix(run, frame, model):
     frame.assign(unit="kg").to_csv("data.csv", index=False)
     assert "--prefix" in run(ASSIGN).refusal

@@ -54,6 +54,7 @@ SAVED_AS = {
     "excel's sep line": "sep=;\n" + SEMICOLONS,
     "names spelt loosely": "Town, GRÖSSE ,Mass \n" + BODY,
     "spaces": CLEAN.replace(",", " , "),
+    "typographic minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "NA": CLEAN.replace(",\n", ",NA\n"),
     "n/a": CLEAN.replace(",\n", ", n/a\n"),
     "line break in text": CLEAN.replace("Köln", '"Köln\nam Rhein"'),
@@ -147,11 +148,14 @@ def test_a_workbook_gives_the_same_values_and_names_its_lines(tmp_path):
         *(["x", a, None if b != b else b] for a, b in VALUES),
     ):
         book.active.append(row)
+    book.active.insert_rows(5)
+    book.create_sheet("Cover", 0).append(["Exported today"])
+    book.active = 1
     book.save(path)
     np.testing.assert_array_equal(stacked(open_table(path).select(["größe", "mass"])), VALUES)
-    book.active["C6"] = "#DIV/0!"
+    book.active["C7"] = "#DIV/0!"
     book.save(path)
-    with pytest.raises(TableError, match="line 6, column 'mass': '#DIV/0!'"):
+    with pytest.raises(TableError, match="line 7, column 'mass': '#DIV/0!'"):
         stacked(open_table(path).select("mass"))
     with pytest.raises(TableError, match="no sheet 'Other'"):
         open_table(path, sheet="Other")

@@ -83,7 +83,7 @@ def _floats(column: pa.Array, decimal: str, na: tuple[str, ...]) -> NDArray[Any]
 def _parsed(text: pa.Array, decimal: str, na: tuple[str, ...]) -> pa.Array:
     with suppress(pa.ArrowInvalid):  # most columns need no trimming and have ordinary gaps
         return _cast(_nulled(text, pc.is_in(text, _strings(_COMMON_GAPS + na))), decimal)
-    text = without_gaps(text, na)
+    text = pc.replace_substring(without_gaps(text, na), "\N{MINUS SIGN}", "-")
     with suppress(pa.ArrowInvalid):
         return _cast(text, decimal)
     # Arrow does not say which cell it refused, so halve the rows until one is left.

@@ -44,7 +44,7 @@ def open_table(
     na : collection of str
         What marks a gap, besides an empty cell, NA, N/A, NaN, null and None.
     sheet : str, optional
-        The sheet of a workbook; by default the first visible one.
+        The sheet of a workbook; by default the first visible one that has numbers.
     label : str, optional
         What messages call the file; by default its path.
 
