@@ -31,7 +31,12 @@ ROOT = Path(__file__).parents[1]
     ids=repr,
 )
 def test_scikit_learn_accepts_the_estimator(som):
-    check_estimator(som, on_skip=None)
+    unmet = {
+        f"check_sample_weight_equivalence_on_{kind}_data": "repeating rows changes the random draws"
+        for kind in ("dense", "sparse")
+        if som.algorithm != "batch"
+    }
+    check_estimator(som, on_skip=None, expected_failed_checks=unmet)
 
 
 def test_it_transforms_inside_a_pipeline():

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from csom import _checks
 from csom._data.table import FLOAT32, FLOAT64, Rows, Table, check_numeric, reject_shape
 
 
@@ -26,6 +27,14 @@ class SparseTable(Table):
         self._matrix, self.name = matrix, name
         self.n_rows, self.n_features = matrix.shape
         self.dtype = FLOAT32 if matrix.dtype == FLOAT32 else FLOAT64
+
+    def take(self, indices: NDArray[np.intp]) -> Rows:
+        _checks.fits_in_memory(
+            2 * self.dtype.itemsize * len(indices) * self.n_features,
+            f"A dense sample of {len(indices):,} rows of {self.name}",
+            "Use fewer rows or columns.",
+        )
+        return super().take(indices)
 
     def _read(self, which: slice | NDArray[np.intp]) -> Rows:
         is_all = isinstance(which, slice) and which.indices(self.n_rows) == (0, self.n_rows, 1)

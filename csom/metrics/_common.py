@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from csom import _checks
-from csom._map import Map
+from csom._data.table import Table
+from csom._map import Floats, Map, Units
 from csom._som import SOM
 from csom._training.settings import Settings
 
@@ -46,6 +48,24 @@ def opened(som: SOM) -> tuple[Map, int]:
     if not isinstance(som, SOM):
         raise TypeError(f"The first argument must be a fitted csom.SOM, not {type(som).__name__}.")
     return som._fitted_map(), _checks.threads(som.n_threads)
+
+
+def require_euclidean(fitted: Map, measure: str) -> None:
+    """Refuse a measure that rests on squared Euclidean distances to a map that has none."""
+    if fitted.space.metric != "euclidean":
+        raise ValueError(
+            f"{measure} is not defined for metric={fitted.space.metric!r}. "
+            "Use quantization_error or kaski_lagus_error."
+        )
+
+
+def placed_matches(
+    fitted: Map, table: Table, k: int, n_threads: int
+) -> Iterator[tuple[Units, Floats]]:
+    """Like `Map.matches`, without the rows in which nothing is observed."""
+    for units, distances in fitted.matches(table, k, n_threads):
+        is_placed = units[:, 0] >= 0
+        yield (units, distances) if is_placed.all() else (units[is_placed], distances[is_placed])
 
 
 def final_sigma(som: SOM) -> float:

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from csom import _checks
 from csom._data.sources import as_table
-from csom._data.table import Rows, Table
-from csom._som import SOM
+from csom._data.table import Subset, Table
+from csom._som import SOM, Data
 from csom._training.job import Job
 from csom._training.neighborhoods import Neighborhood
 from csom._training.settings import Settings
@@ -29,7 +28,7 @@ _WIDEST_CONVERSION = 1000
 
 
 def compare(
-    X: ArrayLike,
+    X: Data,
     topologies: Iterable[TopologySpec] | Mapping[str, TopologySpec] = DEFAULT_TOPOLOGIES,
     shape: tuple[int, int] | None = None,
     seeds: int | Iterable[int] = 5,
@@ -80,7 +79,7 @@ def compare(
     # Its even rows suit every lattice, so this topology's automatic shape serves for all.
     settings = Settings(SOM(None, "toroidal-hexagonal", **params))
     job = Job(as_table(X, masked=settings.masked), settings)
-    n_held_out = _held_out_count(job.table.n_rows, test_size)
+    n_held_out = _held_out_count(job.pool.n_rows, test_size)
     if shape is None:
         shape = _shape_of_instances(specs.values()) or job.topology.shape
     sheet = resolve("rectangular", shape)
@@ -96,14 +95,14 @@ def compare(
         sigma = _matched_schedule(topology, sheet, settings)
         entries.append(Entry(name, topology, params | {"topology": topology, "sigma": sigma}))
     for seed in seed_list:
-        training, held_out = _split(job.table, n_held_out, seed)
+        training, held_out = _split(job.pool, n_held_out, seed)
         for entry in entries:
             entry.add(_scores(SOM(**entry.params, random_state=seed).fit(training), held_out))
     return Comparison(entries, seed_list, n_held_out)
 
 
-def _scores(som: SOM, held_out: Rows) -> dict[str, float]:
-    k = min(5, (len(held_out) - 1) // 2)
+def _scores(som: SOM, held_out: Table) -> dict[str, float]:
+    k = min(5, (held_out.n_rows - 1) // 2)
     return {
         "kaski_lagus": kaski_lagus_error(som, held_out),
         "quantization": som.quantization_error(held_out),
@@ -150,9 +149,14 @@ def _held_out_count(n_rows: int, test_size: float) -> int:
     return count
 
 
-def _split(table: Table, n_held_out: int, seed: int) -> tuple[Rows, Rows]:
+def _split(table: Table, n_held_out: int, seed: int) -> tuple[Table, Table]:
     order = np.random.default_rng(seed).permutation(table.n_rows)
-    return table.take(np.sort(order[n_held_out:])), table.take(np.sort(order[:n_held_out]))
+    parts = np.sort(order[n_held_out:]), np.sort(order[:n_held_out])
+    training, held_out = (
+        Subset(table, part) if table.is_sparse else table.holding(table.take(part))
+        for part in parts
+    )
+    return training, held_out
 
 
 def _shape_of_instances(specs: Iterable[TopologySpec]) -> tuple[int, int] | None:

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from csom._data.columns import summarize
 from csom._map import Floats
-from csom._som import SOM
+from csom._som import SOM, Data
 from csom._training.settings import Settings
 from csom.metrics._common import final_sigma, opened
 from csom.metrics._trials import Trials
@@ -57,7 +56,7 @@ class Diagnosis(tuple[Finding, ...]):
         return "\n".join(items) or "No problems found."
 
 
-def diagnose(som: SOM, X: ArrayLike) -> Diagnosis:
+def diagnose(som: SOM, X: Data) -> Diagnosis:
     """Look for the classic mistakes in training a map, and say how to mend them.
 
     Much real data cannot lie flat on any map, so no fixed threshold tells a fold from a fault.
@@ -79,10 +78,11 @@ def diagnose(som: SOM, X: ArrayLike) -> Diagnosis:
     table = fitted.table(X)
     deviations = fitted.space.scaled(summarize(table, n_threads).deviation)
     trials = Trials(som, table)
-    hits = np.bincount(som.labels_) if hasattr(som, "labels_") else fitted.hits(table, n_threads)
+    labels = getattr(som, "labels_", None)
+    hits = fitted.hits(table, n_threads) if labels is None else np.bincount(labels[labels >= 0])
     return Diagnosis(
         [
-            *_dominant_feature(deviations, som.scale),
+            *_dominant_feature(deviations, som),
             *_twist(trials),
             *_hasty_sigma(som, trials),
             *_wide_sigma(som),
@@ -91,17 +91,20 @@ def diagnose(som: SOM, X: ArrayLike) -> Diagnosis:
     )
 
 
-def _dominant_feature(deviations: Floats, scale: str | None) -> Iterator[Finding]:
+def _dominant_feature(deviations: Floats, som: SOM) -> Iterator[Finding]:
     varying = np.sort(deviations[deviations > 0])
     if len(varying) < 2:
         return
     share = 1 / ((varying / varying[-1]) ** 2).sum()
     ratio = varying[-1] / np.median(varying[:-1])
     if share > 0.5 and ratio >= _DROWNING_RATIO:
-        cure = "Pass scale='standard'" if scale is None else "Clip its outliers, or rescale it"
+        space, column = som._fitted_map().space, int(deviations.argmax())
+        may_scale = som.scale is None and space.metric != "cosine"
+        cure = "Pass scale='standard'" if may_scale else "Clip its outliers, or rescale it"
+        label = repr(space.names[column]) if space.names else column
         yield Finding(
             "dominant-feature",
-            f"Column {deviations.argmax()} holds {share:.1%} of the variance and spreads "
+            f"Column {label} holds {share:.1%} of the variance and spreads "
             f"{ratio:,.0f} times as widely as a typical column, so the rest hardly count.",
             f"{cure}, unless it really matters that much more.",
         )

@@ -5,17 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from csom._map import RADIUS_TOLERANCE, Floats, Map, Units
-from csom._som import SOM
-from csom.metrics._common import opened
+from csom._som import SOM, Data
+from csom.metrics._common import opened, placed_matches
 from csom.topology import Topology
 
 _VALUES_PER_BLOCK = 1 << 21
 
 
-def kaski_lagus_error(som: SOM, X: ArrayLike) -> float:
+def kaski_lagus_error(som: SOM, X: Data) -> float:
     """Return the mean length of the way from a row, via its best unit, to its second best.
 
     The way leads to the best prototype, then from prototype to prototype along the topology's
@@ -27,7 +26,7 @@ def kaski_lagus_error(som: SOM, X: ArrayLike) -> float:
     fitted, n_threads = opened(som)
     table, n_units = fitted.table(X), len(fitted.codebook)
     total, pairs, counts = 0.0, [], []
-    for units, distances in fitted.matches(table, min(2, n_units), n_threads):
+    for units, distances in placed_matches(fitted, table, min(2, n_units), n_threads):
         total += float(distances[:, 0].sum())
         found, count = np.unique(
             units.min(axis=1) * n_units + units.max(axis=1), return_counts=True
@@ -38,7 +37,8 @@ def kaski_lagus_error(som: SOM, X: ArrayLike) -> float:
     if n_units > 1:
         lengths = _path_lengths(fitted, *np.divmod(distinct, n_units))
         total += float((lengths[place] * np.concatenate(counts)).sum())
-    return total / table.n_rows
+    n_rows = sum(int(count.sum()) for count in counts)
+    return total / n_rows if n_rows else np.nan
 
 
 def _path_lengths(fitted: Map, starts: Units, ends: Units) -> Floats:
@@ -48,8 +48,9 @@ def _path_lengths(fitted: Map, starts: Units, ends: Units) -> Floats:
     link_lengths = fitted.unit_distances(*links.T)
     graph = _graph(links, link_lengths, n_units)
     lengths = np.full(len(starts), np.inf)
-    # By the triangle inequality, no detour beats a direct link.
+    # By the triangle inequality, no detour beats a direct link. 1 - cos does not obey it.
     direct = np.isin(starts * n_units + ends, links.min(axis=1) * n_units + links.max(axis=1))
+    direct &= fitted.space.metric != "cosine"
     lengths[direct] = fitted.unit_distances(starts[direct], ends[direct])
     # Most other paths are short, and a search that may stop early is far cheaper.
     typical, block = float(link_lengths.mean()), max(1, _VALUES_PER_BLOCK // n_units)

@@ -2,54 +2,57 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from csom import _checks
 from csom._core.search import UnmatchedRow
 from csom._data.columns import summarize
 from csom._data.table import Table
 from csom._map import Floats, Map, Units
-from csom._som import SOM
+from csom._som import SOM, Data
 from csom._training import neighborhoods
-from csom.metrics._common import final_sigma, opened
+from csom.metrics._common import final_sigma, opened, placed_matches, require_euclidean
 
 _KMEANS_TOLERANCE = 1e-3
 
 
-def explained_variance(som: SOM, X: ArrayLike) -> float:
+def explained_variance(som: SOM, X: Data) -> float:
     """Return the share of the variance of `X` that survives replacing rows by their prototypes.
 
     This is ``1 - sum |x - w_bmu|**2 / sum |x - mean|**2`` in the map's scaled space. 1 is best.
     For rows that are all equal it is 1 if a prototype matches them, and 0 otherwise.
     """
     fitted, n_threads = opened(som)
-    table = fitted.table(X)
+    require_euclidean(fitted, "explained_variance")
+    table, lost, n_rows = fitted.table(X), 0.0, 0
     variance = float((fitted.space.scaled(summarize(table, n_threads).deviation) ** 2).sum())
-    lost = sum(float((d**2).sum()) for _, d in fitted.matches(table, 1, n_threads)) / table.n_rows
+    for _, distances in placed_matches(fitted, table, 1, n_threads):
+        lost, n_rows = lost + float((distances**2).sum()), n_rows + len(distances)
+    lost = lost / n_rows if n_rows else np.nan
     return 1 - lost / variance if variance else float(lost == 0)
 
 
-def dead_units(som: SOM, X: ArrayLike) -> Units:
+def dead_units(som: SOM, X: Data) -> Units:
     """Return the numbers of the units that win no row of `X`, in ascending order."""
     fitted, n_threads = opened(som)
     return np.flatnonzero(fitted.hits(fitted.table(X), n_threads) == 0)
 
 
-def unit_errors(som: SOM, X: ArrayLike) -> Floats:
+def unit_errors(som: SOM, X: Data) -> Floats:
     """Return each unit's mean distance to the rows it wins, ``(n_units,)``; NaN if it has none."""
     fitted, n_threads = opened(som)
     n_units = len(fitted.codebook)
     totals, hits = np.zeros(n_units), np.zeros(n_units)
-    for units, distances in fitted.matches(fitted.table(X), 1, n_threads):
+    for units, distances in placed_matches(fitted, fitted.table(X), 1, n_threads):
         totals += np.bincount(units[:, 0], distances[:, 0], n_units)
         hits += np.bincount(units[:, 0], minlength=n_units)
     return np.divide(totals, hits, out=np.full(n_units, np.nan), where=hits > 0)
 
 
-def distortion(som: SOM, X: ArrayLike, sigma: float | None = None) -> float:
+def distortion(som: SOM, X: Data, sigma: float | None = None) -> float:
     """Return Kohonen's distortion: the mean over rows of ``sum_k h(bmu, k) |x - w_k|**2``.
 
     Lower is better, but it grows with the number of neighbours, so it cannot rank topologies.
@@ -63,7 +66,7 @@ def distortion(som: SOM, X: ArrayLike, sigma: float | None = None) -> float:
         In grid steps; by default the sigma at which training ended.
     """
     fitted, n_threads = opened(som)
-    table = fitted.table(X)
+    fitted, table = _for_complete_rows(fitted, X, "distortion", n_threads)
     width = final_sigma(som) if sigma is None else _checks.number("sigma", sigma)
     neighborhood = neighborhoods.resolve(som.neighborhood)
     cells = _sum_cells(fitted, table, n_threads)
@@ -83,7 +86,7 @@ def distortion(som: SOM, X: ArrayLike, sigma: float | None = None) -> float:
     return max(float(total), 0.0) / table.n_rows
 
 
-def kmeans_error(som: SOM, X: ArrayLike, max_iterations: int = 20) -> float:
+def kmeans_error(som: SOM, X: Data, max_iterations: int = 20) -> float:
     """Return the quantization error that as many prototypes reach when freed from the grid.
 
     It is a floor for ``som.quantization_error(X)``, and the gap is the price of the map's order.
@@ -97,7 +100,7 @@ def kmeans_error(som: SOM, X: ArrayLike, max_iterations: int = 20) -> float:
     max_iterations : int, default 20
     """
     fitted, n_threads = opened(som)
-    table = fitted.table(X)
+    fitted, table = _for_complete_rows(fitted, X, "kmeans_error", n_threads)
     least = np.inf
     for _ in range(_checks.count("max_iterations", max_iterations) + 1):
         cells = _sum_cells(fitted, table, n_threads)
@@ -115,6 +118,19 @@ def kmeans_error(som: SOM, X: ArrayLike, max_iterations: int = 20) -> float:
     return least
 
 
+def _for_complete_rows(fitted: Map, X: Data, measure: str, n_threads: int) -> tuple[Map, Table]:
+    require_euclidean(fitted, measure)
+    table = fitted.table(X).held()
+    if not fitted.space.masked:
+        return fitted, table
+    if summarize(table, n_threads).has_gaps:
+        raise ValueError(
+            f"{measure} is not defined for the gaps that missing='mask' allows. "
+            "Pass the complete rows of X."
+        )
+    return Map(fitted.codebook, fitted.topology, replace(fitted.space, masked=False)), table
+
+
 class _Cells(NamedTuple):
     """Per unit, over the rows it wins."""
 
@@ -129,6 +145,8 @@ class _Cells(NamedTuple):
 def _sum_cells(fitted: Map, table: Table, n_threads: int) -> _Cells:
     codebook = fitted.codebook.astype(np.float64)
     n_units, origin = len(codebook), codebook.mean(axis=0)
+    if table.is_sparse:  # which any other origin would fill in
+        origin.fill(0)
     sums = np.zeros((n_units, table.n_features + 1))
     errors, squared_errors, largest = np.zeros((3, n_units))
     farthest = np.zeros(n_units, np.intp)

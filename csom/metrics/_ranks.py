@@ -5,22 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from csom import _checks
 from csom._data.columns import summarize
 from csom._data.sampling import fixed_sample, spread_indices
 from csom._data.table import Rows
 from csom._map import Floats, Map, Units
-from csom._search import Search
-from csom._som import SOM
+from csom._som import SOM, Data
 from csom.metrics._common import Estimate, opened
 
 _VALUES_PER_BLOCK = 1 << 20
 _TIE_DECIMALS = 9
 
 
-def trustworthiness(som: SOM, X: ArrayLike, k: int = 5, sample_size: int | None = 2000) -> Estimate:
+def trustworthiness(som: SOM, X: Data, k: int = 5, sample_size: int | None = 2000) -> Estimate:
     """Return how far rows that are neighbours on the map are neighbours in the data, 0 to 1.
 
     This is Venna and Kaski's measure: each of a row's `k` nearest rows on the map is charged by
@@ -46,7 +44,7 @@ def trustworthiness(som: SOM, X: ArrayLike, k: int = 5, sample_size: int | None 
 
 
 def neighborhood_preservation(
-    som: SOM, X: ArrayLike, k: int = 5, sample_size: int | None = 2000
+    som: SOM, X: Data, k: int = 5, sample_size: int | None = 2000
 ) -> Estimate:
     """Return how far rows that are neighbours in the data stay so on the map, 0 to 1.
 
@@ -105,7 +103,7 @@ def _both_distances(
     fitted: Map, points: Rows, units: Units, chosen: Units, n_threads: int
 ) -> Iterator[tuple[Floats, Floats]]:
     """Yield, in blocks, the data and grid distances from the chosen points to all other points."""
-    search, topology = Search(points, fitted.space.factors, prune=False), fitted.topology
+    search, topology = fitted.space.search(points, prune=False), fitted.topology
     size = max(1, _VALUES_PER_BLOCK // len(points))
     for first in range(0, len(chosen), size):
         block = chosen[first : first + size]
@@ -118,16 +116,18 @@ def _both_distances(
 
 
 def _rank_agreement(
-    som: SOM, X: ArrayLike, k: int, sample_size: int | None, neighbors_from_map: bool
+    som: SOM, X: Data, k: int, sample_size: int | None, neighbors_from_map: bool
 ) -> Estimate:
     fitted, n_threads = opened(som)
     table, k = fitted.table(X), _checks.count("k", k)
-    n = _size(sample_size, table.n_rows)
-    if 2 * k >= n:
-        raise ValueError(f"k={k} must be less than half of the {n} rows used. Lower k.")
-    summarize(table, n_threads)  # rejects a NaN by its own row number, in the sample or not
-    rows = fixed_sample(table, n)
+    columns = summarize(table, n_threads)  # rejects a NaN by its row number, in the sample or not
+    rows = fixed_sample(table, _size(sample_size, table.n_rows))
     units = fitted.search.nearest(rows, n_threads)
+    rows, units = rows[units >= 0], units[units >= 0]
+    if columns.has_gaps:  # Filling them from the map would flatter it.
+        rows = np.where(np.isnan(rows), columns.mean, rows)
+    if 2 * k >= (n := len(rows)):
+        raise ValueError(f"k={k} must be less than half of the {n} rows used. Lower k.")
     penalty = 0.0
     for in_data, on_grid in _both_distances(fitted, rows, units, np.arange(n), n_threads):
         spaces = (on_grid, in_data) if neighbors_from_map else (in_data, on_grid)

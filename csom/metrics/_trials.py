@@ -39,9 +39,11 @@ class Trials:
 
     def __init__(self, som: SOM, table: Table) -> None:
         self._som = som
-        self._rows = fixed_sample(table, _MOST_ROWS)
+        rows = fixed_sample(table, _MOST_ROWS)
+        self._rows = rows[som.predict(rows) >= 0]
+        self._space = som._fitted_map().space
         # Trials train on scaled rows, since they would learn a slightly different scale.
-        self._scaled = som._fitted_map().space.scaled(self._rows.astype(np.float64))
+        self._scaled = self._space.scaled(self._rows.astype(np.float64))
 
     @cached_property
     def own(self) -> Quality:
@@ -74,6 +76,8 @@ class Trials:
 
     def gain_from_more_units(self) -> Gain | None:
         """Compare explained variance with a map of the usual size, if that is much larger."""
+        if self._space.metric != "euclidean":
+            return None
         order = np.random.default_rng(0).permutation(len(self._rows))
         held_out, training = np.split(order, [len(order) // 4])
         if 4 * self._som.topology_.n_units > 5 * math.sqrt(len(training)) or len(held_out) < 10:
@@ -86,6 +90,10 @@ class Trials:
         )
 
     def _train(self, rows: Rows, **params: Any) -> SOM:
+        params |= {
+            "metric": self._space.metric,
+            "missing": "mask" if self._space.masked else "error",
+        }
         return SOM(n_threads=self._som.n_threads, progress=False, **params).fit(rows)
 
 
