@@ -24,22 +24,25 @@ every_algorithm = pytest.mark.parametrize("algorithm", ["auto", "batch", "online
 
 
 @every_metric
-@pytest.mark.parametrize("topology", TOPOLOGIES)
-def test_a_batch_epoch_follows_its_definition(topology, metric):
+@pytest.mark.parametrize("name", TOPOLOGIES)
+def test_a_batch_epoch_follows_its_definition(name, metric):
+    topology = TOPOLOGIES[name]
     feature_weights = np.array([1, 4, 0, 2, 1])
     factors = feature_weights if metric == "manhattan" else np.sqrt(feature_weights)
+    # With one value that counts, all units of its sign tie by angle, up to rounding.
+    given = np.where(np.isfinite(GAPPY[:, factors > 0]).sum(1, keepdims=True) > 1, GAPPY, np.nan)
     start = SOM(SHAPE, topology, init="sample", epochs=1).fit(X).codebook_
     som = SOM(SHAPE, topology, algorithm="batch", epochs=1, sigma=2, init=start, metric=metric)
-    som.set_params(missing="mask", feature_weights=feature_weights).fit(GAPPY, None, WEIGHTS)
+    som.set_params(missing="mask", feature_weights=feature_weights).fit(given, None, WEIGHTS)
 
-    distances = oracle.distances(GAPPY, start, factors, metric)
+    distances = oracle.distances(given, start, factors, metric)
     placed = ~np.isnan(distances[:, 0])
-    rows, distances, weights = GAPPY[placed], distances[placed], WEIGHTS[placed]
+    rows, distances, weights = given[placed], distances[placed], WEIGHTS[placed]
     observed = ~np.isnan(rows)
     if metric == "cosine":
         rows = oracle.directions(rows, factors) * np.sqrt(observed.mean(axis=1, keepdims=True))
     reach = oracle.NEIGHBORHOODS["gaussian"](oracle.grid_distances(som.topology_), 2)
-    pull = np.where(reach < 1e-8, 0, reach)[:, distances.argmin(axis=1)] * weights
+    pull = reach[:, distances.argmin(axis=1)] * weights
     assert_allclose(som.codebook_, pull @ np.nan_to_num(rows) / (pull @ observed), atol=1e-5)
     assert_allclose(som.history_["error"], np.average(distances.min(axis=1), weights=weights))
 
