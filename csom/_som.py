@@ -198,9 +198,9 @@ class SOM(Transformer):
     ) -> Self:
         """Learn from the next rows of a stream. After an error or Ctrl-C, nothing has changed.
 
-        A new map needs a shape. It keeps a sample of its rows and is laid out anew from that as
-        they double, so unit numbers change until it is `frozen_`. A frozen or fitted map only
-        folds rows in, at the final sigma. See docs/streaming.md.
+        A new map needs a shape, or warns and takes 100 units. It keeps a sample of its rows and is
+        laid out anew from that as they double, so unit numbers change until it is `frozen_`. A
+        frozen or fitted map only folds rows in, at the final sigma. See docs/streaming.md.
 
         Parameters
         ----------

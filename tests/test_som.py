@@ -24,7 +24,7 @@ X, y = load_iris(return_X_y=True)
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.filterwarnings("ignore:Estimator SOM does not inherit")
+@pytest.mark.filterwarnings("ignore:Estimator SOM does not inherit", "ignore:partial_fit needs")
 @pytest.mark.parametrize(
     "som",
     [SOM(), SOM((3, 4), "hexagonal", algorithm="batch"), SOM(algorithm="online", scale="robust")],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -22,11 +23,12 @@ from csom._training.folding import Folder
 from csom._training.job import Record
 from csom._training.settings import Settings
 from csom._training.stream import Ordering, Stream
-from csom.topology import Topology, resolve
+from csom.topology import Topology, automatic_shape, resolve
 
 KEPT_ROWS_PER_UNIT, FEWEST_KEPT_ROWS = 50, 8192
 MOST_KEPT_VALUES, FEWEST_KEPT_ROWS_PER_UNIT = 8_000_000, 8  # for wide data
 FREEZING_ROWS_PER_UNIT, FEWEST_FREEZING_ROWS = 1000, 100_000
+FALLBACK_UNITS = 100
 ASSUMED_ROWS_PER_UNIT = 10  # behind a map whose rows are not known
 
 # Between orderings, brief training makes room for new kinds of rows, which folding cannot.
@@ -153,12 +155,16 @@ def _extended_history(earlier: Fit | None, record: Record) -> dict[str, NDArray[
 
 
 def _given_grid(settings: Settings) -> Topology:
-    if settings.shape is None and not isinstance(settings.topology, Topology):
-        raise ValueError(
+    shape = settings.shape
+    if shape is None and not isinstance(settings.topology, Topology):
+        # Not an error, since scikit-learn requires partial_fit to work with default parameters.
+        shape = automatic_shape(settings.topology, FALLBACK_UNITS)
+        warnings.warn(
             "partial_fit needs a shape, as it cannot know how many rows will come. "
-            "Pass one, such as SOM((20, 20))."
+            f"It uses {shape}; pass your own, such as SOM((20, 20)).",
+            stacklevel=4,
         )
-    return resolve(settings.topology, settings.shape)
+    return resolve(settings.topology, shape)
 
 
 def _check_options(freeze_after: float | None, half_life: float | None) -> None:

@@ -99,11 +99,13 @@ def test_every_kind_of_data_resumes(algorithm, params, rows, path):
 
 @pytest.mark.parametrize("algorithm", SHORT)
 @pytest.mark.parametrize("source", ["parquet", "chunks"])
-def test_fits_out_of_core_resume(algorithm, source, path):
+def test_fits_out_of_core_resume(algorithm, source, path, monkeypatch):
+    monkeypatch.setattr("csom._data.sampling.held_rows", lambda n_features: 100)
+    params = SHORT[algorithm] | {"shuffle": algorithm != "online"}
     file = path.with_name("rows.parquet")
     pd.DataFrame(X, columns=list("abcd")).to_parquet(file)
     rows = file if source == "parquet" else lambda: iter(np.array_split(X, 7))
-    assert_resumes_at_every_step(SHORT[algorithm], rows, path)
+    assert_resumes_at_every_step(params, rows, path)
 
 
 KILLED = """

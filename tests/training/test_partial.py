@@ -192,8 +192,9 @@ def test_a_bad_chunk_is_named_and_leaves_the_stream_as_it_was(freeze_after):
 
 
 def test_mistaken_arguments_are_named():
-    with pytest.raises(ValueError, match="needs a shape"):
-        SOM().partial_fit(X)
+    with pytest.warns(UserWarning, match="needs a shape") as caught:
+        assert SOM().partial_fit(X).partial_fit(X).topology_.shape == (10, 10)
+    assert [warning.filename for warning in caught] == [__file__]
     for name, value in [("half_life", 0), ("half_life", "1"), ("freeze_after", -1)]:
         with pytest.raises(ValueError, match=name):
             SOM((2, 2)).partial_fit(X, **{name: value})
