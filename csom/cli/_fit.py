@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from pathlib import Path
 
 from csom._som import SOM
 from csom._training.settings import Settings
@@ -26,12 +27,13 @@ def run(args: Namespace) -> Summary:
     reading, rows, found = read_features(args)
     table = reading.table
     is_whole = len(rows) == reading.n_rows - reading.n_blank_rows
-    resuming = {"checkpoint": args.checkpoint} if args.checkpoint else {}
-    som.fit(rows if is_whole else table, **resuming)
+    som.fit(rows if is_whole else table, checkpoint=args.checkpoint)
     if table.has_header or len(table.selected) < len(table.headings):
         with_names(som, table.names)
     quantization, topographic = som.quantization_error(rows), som.topographic_error(rows)
     som.save(args.output)
+    if args.checkpoint:  # tomorrow's run, on other data, would refuse it
+        Path(args.checkpoint).unlink(missing_ok=True)
 
     facts = {
         "quantization_error": quantization,

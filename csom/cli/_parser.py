@@ -82,7 +82,7 @@ def _fit(new: NewCommand) -> _Parser:
         "chain, ring, spherical, or an installed plug-in",
     )
     add("--seed", type=int, default=0, dest="random_state", metavar="N", help="default: 0")
-    add("--checkpoint", metavar="FILE", help="keep the state here, and resume from it if killed")
+    add("--checkpoint", metavar="FILE", help="state to resume from if killed; deleted at the end")
     _reading_options(parser)
     return parser
 

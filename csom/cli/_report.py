@@ -97,7 +97,8 @@ class _Report:
 
     def quality(self) -> Html:
         som, seen = self._som, self._seen
-        explained = metrics.explained_variance(som, seen.rows)
+        has_variance = self._space.metric == "euclidean"
+        explained = metrics.explained_variance(som, seen.rows) if has_variance else np.nan
         topographic, n_used = som.topographic_error(seen.rows), np.count_nonzero(seen.hits)
         self.facts |= {
             "quantization_error": seen.error,
@@ -112,6 +113,7 @@ class _Report:
             ("Topographic error", f"{topographic:.1%}", "rows whose two best units do not touch"),
             ("Units in use", f"{n_used:,} of {len(seen.hits):,}", "those with at least one row"),
         ]
+        tiles = tiles if has_variance else tiles[1:]
         boxes = (tag("div", a, tag("strong", b), tag("small", c)) for a, b, c in tiles)
         sampled = len(seen.rows) < seen.hits.sum() and (
             f"Counts, the quantization error and the unusual rows cover all rows. The rest is "

@@ -82,6 +82,18 @@ def test_training_options_reach_the_map(run, frame, monkeypatch):
     assert run(FIT, "--metric", "cosine").facts["scale"] is None
 
 
+def test_a_checkpoint_lasts_until_the_model_is_saved(run, frame, monkeypatch):
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(csom.SOM, "save", interrupt)
+        assert run(FIT, "--checkpoint", "state").status == 130
+    assert Path("state").exists()
+    assert run(FIT, "--checkpoint", "state").facts == run(FIT).facts
+    assert not Path("state").exists()
+
+
 def test_a_table_too_large_to_hold_is_streamed(run, frame, monkeypatch):
     line = f"{FIT} --shape 4x6 --algorithm batch"
     run(line)

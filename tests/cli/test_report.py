@@ -64,6 +64,14 @@ def test_odd_maps_and_tiny_tables_get_a_report(run, rng, shape, topology, n_rows
     assert run("report map.csom data.npy --json").facts["rows"] == n_rows
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_every_metric_gets_a_diagnosis_despite_gaps(run, frame, metric):
+    run("fit data.csv -o map.csom --shape 4x6 --metric", metric)
+    facts = run(REPORT).facts
+    assert facts["diagnosis"] is not None
+    assert (facts["explained_variance"] is None) == (metric != "euclidean")
+
+
 def test_penguins_with_no_options(run):
     penguins = outside_file("penguins.csv")
     run("fit -o map.csom", penguins)
