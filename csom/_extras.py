@@ -12,4 +12,7 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise ImportError(f"{purpose} needs {error.name}: pip install 'csom[{extra}]'") from None
+        raise ImportError(
+            f"{purpose} needs {error.name}. In csom's source folder, run pip install '.[{extra}]', "
+            f"or install csom's wheel file with [{extra}] after its name."
+        ) from None

@@ -54,7 +54,7 @@ def test_a_mistake_gets_one_line(run, model, line, cause):
 
 def test_a_missing_extra_names_the_install_command(run, frame, monkeypatch):
     monkeypatch.setitem(sys.modules, "clevercsv", None)
-    assert "pip install 'csom[cli]'" in run("fit data.csv -o map.csom").refusal
+    assert "pip install '.[cli]'" in run("fit data.csv -o map.csom").refusal
 
 
 def test_export_and_import(run, frame, model):

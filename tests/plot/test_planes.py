@@ -142,4 +142,4 @@ assert "<table>" in csom.SOM((2, 2)).fit([[0.0], [1.0]])._repr_html_()
 csom.plot
 """
     failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
-    assert "csom[plot]" in failure.splitlines()[-1]
+    assert "pip install '.[plot]'" in failure.splitlines()[-1]
