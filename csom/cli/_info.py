@@ -7,7 +7,8 @@ from argparse import Namespace
 from contextlib import redirect_stdout
 from typing import Any
 
-from csom import __version__, show_config
+from csom import __version__
+from csom._config import show_config
 from csom._core import runtime
 from csom._data.files._base import listed
 from csom._som import SOM
