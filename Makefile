@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 CORE_SOURCES := $(wildcard csom/_core/*.pyx csom/_core/*.pxd csom/_core/simd/*)
 
-.PHONY: build demo test lint bench dist verify clean
+.PHONY: build demo test lint docs bench dist verify clean
 
 # A second make, so that it sees the core that a fresh install has just compiled.
 build: $(VENV)/.installed
@@ -20,6 +20,9 @@ lint: build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: build
+	$(BIN)/python docs/make_api.py
 
 bench: build
 	$(BIN)/python -m benchmarks $(ARGS)
