@@ -30,7 +30,7 @@ class Folder:
             even = self._smoothed(np.full((n_units, 1), stream.weight / n_units))
             self.masses = np.repeat(even.clip(0), n_features if fitted.space.masked else 1, axis=1)
         else:
-            self.masses = stream.masses.copy()
+            self.masses = stream.masses
         self._total_distance = self._matched_weight = 0.0
 
     @property
@@ -43,38 +43,41 @@ class Folder:
         """The prototypes, if publishing them rounds."""
         return self.codebook if self._map.codebook.dtype == np.float32 else None
 
-    def fold(self, rows: Any, weights: Floats | None, fading: float = 1.0) -> None:
-        """Multiply the weight of earlier rows by `fading`, and add these."""
-        codebook, space, n_threads = self.codebook, self.space, self._settings.n_threads
-        n_units, n_features = codebook.shape
-        if self._is_moved:
-            self._search = self._search.moved(codebook)
-        may_shift = space.metric != "cosine" and isinstance(rows, np.ndarray)
-        origin = _origin(codebook) if may_shift else np.zeros(n_features)
-        sums = np.zeros((n_units, n_features + 1 + (n_features if space.masked else 0)))
-        errors = np.zeros(n_units)
-        units = self._search.nearest(rows, n_threads)
-        self._search.accumulate(rows, units, origin, sums, errors, weights, n_threads)
-        self._total_distance += float(errors.sum())
-        self._matched_weight += float(sums[:, n_features].sum())
+    def weigh(self, rows: Any, weights: Floats) -> None:
+        """Count these rows, on which the map was trained, as all that is behind it."""
+        self.masses = self._sums(rows, weights)[2]
 
-        sums = self._smoothed(sums)
-        added = sums[:, -self.masses.shape[1] :]
-        is_reached = added > 0
-        self.masses *= fading
-        totals = self.masses * (codebook - origin) + sums[:, :n_features]
-        self.masses += added.clip(0)
-        means = np.where(
-            is_reached, origin + totals / np.where(is_reached, self.masses, 1), codebook
-        )
-        if space.metric == "cosine":  # opposite rows cancel, and leave no direction
-            means = np.where(space.has_no_direction(means)[:, None], codebook, means)
+    def fold(self, rows: Any, weights: Floats | None, fading: float) -> None:
+        """Multiply the weight of earlier rows by `fading`, and add these."""
+        origin, sums, added = self._sums(rows, weights)
+        codebook, faded, is_reached = self.codebook, fading * self.masses, added > 0
+        self.masses = faded + added
+        offsets = (faded * (codebook - origin) + sums) / np.where(is_reached, self.masses, 1)
+        means = np.where(is_reached, origin + offsets, codebook)
+        if self.space.metric == "cosine":  # opposite rows cancel, and leave no direction
+            means = np.where(self.space.has_no_direction(means)[:, None], codebook, means)
         self.codebook, self._is_moved = means, True
 
     def published(self) -> Map:
         """Return the map as it now stands."""
         codebook = self.codebook.astype(self._map.codebook.dtype)
         return Map(codebook, self._map.topology, self._map.space, self._search)
+
+    def _sums(self, rows: Any, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
+        """Return an origin, each neighbourhood's sum about it, and the weight in that sum."""
+        space, n_threads = self.space, self._settings.n_threads
+        n_units, n_features = self.codebook.shape
+        if self._is_moved:
+            self._search = self._search.moved(self.codebook)
+        may_shift = space.metric != "cosine" and isinstance(rows, np.ndarray)
+        origin = _origin(self.codebook) if may_shift else np.zeros(n_features)
+        sums, errors = np.zeros((n_units, n_features * (1 + space.masked) + 1)), np.zeros(n_units)
+        units = self._search.nearest(rows, n_threads)
+        self._search.accumulate(rows, units, origin, sums, errors, weights, n_threads)
+        self._total_distance += float(errors.sum())
+        self._matched_weight += float(sums[:, n_features].sum())
+        sums = self._smoothed(sums)
+        return origin, sums[:, :n_features], sums[:, -self.masses.shape[1] :].clip(0)
 
     def _smoothed(self, values: Floats) -> Floats:
         neighborhood, n_threads = self._settings.neighborhood, self._settings.n_threads

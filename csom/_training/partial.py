@@ -16,6 +16,7 @@ from csom._core.search import UnmatchedRow
 from csom._data.columns import summarize
 from csom._data.reservoir import Reservoir
 from csom._data.sources import as_table
+from csom._data.streams import is_empty
 from csom._data.table import Table
 from csom._map import Map
 from csom._training.fit import Fit, fit, history_columns, with_weights
@@ -45,9 +46,11 @@ def partial_fit(
     sample_weight: Any,
     freeze_after: float | None,
     half_life: float | None,
-) -> Fit:
+) -> Fit | None:
     """Return what `earlier`, which is not changed, becomes after the rows of `X`."""
     _check_options(freeze_after, half_life)
+    if is_empty(X):  # a quiet spell in the stream
+        return earlier
     if earlier is None:
         grid, folder = _given_grid(settings), None
         whole = as_table(X, None, settings.masked, settings.n_threads)
@@ -123,7 +126,7 @@ def _training(
 
 
 def _trained(ordering: Ordering, chunk: Table, folder: Folder | None, settings: Settings) -> Folder:
-    """Fit the reservoir; then fold it in, to learn the weight behind each prototype."""
+    """Return a map fitted to the reservoir, ready for later rows."""
     rows, weights = ordering.reservoir.sample()
     table = as_table(
         _all_observed(rows, folder) if settings.masked else rows, None, settings.masked
@@ -131,7 +134,7 @@ def _trained(ordering: Ordering, chunk: Table, folder: Folder | None, settings: 
     table.names = chunk.names if folder is None else folder.space.names
     trained = fit(table, settings, weights if np.ptp(weights) else None).map
     folder = Folder(trained, Stream(len(weights), 0.0), settings)
-    folder.fold(rows, weights)
+    folder.weigh(rows, weights)
     return folder
 
 
@@ -156,6 +159,8 @@ def _extended_history(earlier: Fit | None, record: Record) -> dict[str, NDArray[
 
 def _given_grid(settings: Settings) -> Topology:
     shape = settings.shape
+    if shape is None and np.ndim(settings.init) == 3:
+        shape = np.shape(settings.init)[:2]
     if shape is None and not isinstance(settings.topology, Topology):
         # Not an error, since scikit-learn requires partial_fit to work with default parameters.
         shape = automatic_shape(settings.topology, FALLBACK_UNITS)

@@ -191,6 +191,16 @@ def test_a_bad_chunk_is_named_and_leaves_the_stream_as_it_was(freeze_after):
     assert som._fit is before
 
 
+def test_an_empty_chunk_changes_nothing():
+    som = SOM((4, 4)).partial_fit(X[:0]).partial_fit(X)
+    before = som._fit
+    assert som.partial_fit([]).partial_fit(KINDS["frame"][1][:0])._fit is before
+
+
+def test_a_grid_of_prototypes_to_start_from_gives_the_shape():
+    assert SOM(init=X[:6].reshape(2, 3, 4)).partial_fit(X).topology_.shape == (2, 3)
+
+
 def test_mistaken_arguments_are_named():
     with pytest.warns(UserWarning, match="needs a shape") as caught:
         assert SOM().partial_fit(X).partial_fit(X).topology_.shape == (10, 10)
