@@ -33,8 +33,13 @@ cdef class Prototypes:
         cdef Py_ssize_t unit, j
         values = np.ascontiguousarray(values, dtype=np.float64)
         view_rows(values, -1, &units)
-        if not (0 < units.count <= MAX_UNITS and units.features > 0):
-            raise ValueError(f"A codebook needs 1 to {MAX_UNITS:,} units and a feature or more.")
+        if units.count > MAX_UNITS:
+            raise ValueError(
+                f"The map has {units.count:,} units, but the limit is {MAX_UNITS:,}. "
+                "Use a smaller shape."
+            )
+        if values.size == 0:
+            raise ValueError("A codebook needs at least one unit and one feature.")
         if factors is None:
             factors = np.ones(units.features)
         self.arrays = values, factors
