@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -49,7 +50,7 @@ class Map:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The prepared search suits one CPU only, and is cheap to make again.
-        return Map, (self.codebook, self.topology, self.space)
+        return _unpickled, (self.codebook, self.topology, self.space)
 
     def table(self, X: Any, n_threads: int = 0) -> Table:
         """Check `X` for use in the queries below."""
@@ -144,6 +145,12 @@ class Map:
         self, table: Table, k: int, n_threads: int
     ) -> Iterator[tuple[slice, tuple[Units, Floats]]]:
         return _answers(table, lambda rows: self.search.match(rows, k, n_threads), 2 * k)
+
+
+def _unpickled(codebook: Rows, topology: Topology, space: Space) -> Map:
+    # Dask leaves arrays where they lie in its messages, and the core needs them aligned.
+    factors = None if space.factors is None else np.require(space.factors, requirements="A")
+    return Map(np.require(codebook, requirements="A"), topology, replace(space, factors=factors))
 
 
 def of_units(values: NDArray[Any], units: Units) -> NDArray[Any]:

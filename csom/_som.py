@@ -252,7 +252,8 @@ class SOM(Transformer):
     def transform(self, X: Data) -> Floats:
         """Return the ``(x, y)`` position of each row's unit, ``(n_rows, 2)``."""
         fitted, table, n_threads = self._query(X)
-        return self._as_output(table.per_row(fitted.positions, n_threads), X)
+        columns = self.get_feature_names_out().tolist()
+        return self._as_output(table.per_row(fitted.positions, n_threads, columns), X)
 
     def quantize(self, X: Data) -> NDArray[Any]:
         """Return each row's prototype, ``(n_rows, n_features)``."""

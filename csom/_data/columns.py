@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from csom._core.accumulate import column_stats
 from csom._core.columns import observed_stats
+from csom._data.partitions import DaskTable
 from csom._data.sampling import Thinner
 from csom._data.table import VIEWED_ROWS, Rows, Table, Weights
 
@@ -61,6 +62,8 @@ def survey(table: Table, n_threads: int, checksum: bool = False) -> tuple[Column
     """Return the summary, and a table in memory to draw samples from, in as few reads as can be."""
     if table.is_in_memory:
         return summarize(table, n_threads, checksum), table
+    if isinstance(table, DaskTable):
+        return table.reduce_and_sample(partial(_summarize, checksum=checksum), Columns.merged)
     thinner = Thinner(table)
     return _summarize(table, n_threads, checksum, thinner), thinner.sample()
 

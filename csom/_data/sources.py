@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from csom._data.files import TableFile, open_table
 from csom._data.frames import FrameTable, as_frame
+from csom._data.partitions import DaskTable, is_dask
 from csom._data.sparse import SparseTable
 from csom._data.streams import FileTable, FunctionTable
 from csom._data.table import Table
@@ -37,6 +38,8 @@ def _open(X: Any, names: Names, masked: bool, n_threads: int, name: str) -> Tabl
         X = open_table(X)
     if isinstance(X, TableFile):
         return FileTable(X, names)
+    if is_dask(X):
+        return DaskTable(X, names, masked, name, as_table)
     if hasattr(X, "nnz") and hasattr(X, "tocsr"):
         return SparseTable(X, name)
     if isinstance(X, Iterator):

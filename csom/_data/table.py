@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -124,8 +124,16 @@ class Table:
         """Return ``measure(table, n_threads)``. A table in parts may `merge` those of its parts."""
         return measure(self, n_threads)
 
-    def per_row(self, ask: Callable[[Table, int], NDArray[Any]], n_threads: int) -> NDArray[Any]:
-        """Return ``ask(table, n_threads)``, which has a line for each row; lazily, if X is lazy."""
+    def per_row(
+        self,
+        ask: Callable[[Table, int], NDArray[Any]],
+        n_threads: int,
+        columns: Sequence[str] | None = None,
+    ) -> NDArray[Any]:
+        """Return ``ask(table, n_threads)``, which has a line for each row; lazily, if X is lazy.
+
+        A lazy frame gets `columns` as its labels, or else those of X.
+        """
         return ask(self, n_threads)
 
     def column_blocks(self) -> Iterator[NDArray[np.float64]]:

@@ -52,7 +52,7 @@ class Clusters:
 
     def predict(self, X: Any) -> Units:
         """Return each row's cluster, ``(n_rows,)``; -1 for a row with nothing observed."""
-        return np.append(self.unit_labels, -1)[self.som.predict(X)]
+        return np.append(self.unit_labels, -1)[np.asarray(self.som.predict(X))]
 
     def save(self, path: FilePath) -> None:
         """Write the clusters and their map to one file, which `csom.load` reads."""

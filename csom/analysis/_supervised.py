@@ -38,7 +38,7 @@ class _Supervised(MapModel):
 
     def _look_up(self, X: Any, per_unit: NDArray[Any], otherwise: Any) -> NDArray[Any]:
         """Return the entry of each row's unit, or `otherwise` for a row with nothing observed."""
-        return np.concatenate([per_unit, otherwise]).take(self.som_.predict(X), axis=0)
+        return np.concatenate([per_unit, otherwise]).take(np.asarray(self.som_.predict(X)), axis=0)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -79,7 +79,7 @@ def per_unit(topology: Topology, values: Any, name: str) -> np.ndarray:
 
 def units_and_labels(som: SOM, X: Any, labels: Any, name: str) -> tuple[Units, np.ndarray]:
     """Return the unit and the label of each row, leaving out rows that match no unit."""
-    units = som.predict(X)
+    units = np.asarray(som.predict(X))
     array = np.zeros(len(units), dtype=np.intp) if labels is None else np.asarray(labels)
     if array.shape not in (units.shape, (len(units), 1)):
         raise ValueError(

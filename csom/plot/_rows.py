@@ -125,7 +125,7 @@ def trajectory(som: SOM, X: Any, *, cmap: Any = _TIME, ax: Axes | None = None) -
     ax : Axes, optional
     """
     _, cells = _inputs.map_and_cells(som)
-    units = som.predict(X)
+    units = np.asarray(som.predict(X))
     times = np.flatnonzero(units >= 0)
     if not len(times):
         raise ValueError("No row of X has an observed value, so there is no path to draw.")
