@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -151,4 +152,6 @@ class WeightedStream(StreamTable):
 def is_empty(chunk: Any) -> bool:
     """Whether a chunk has no rows."""
     shape = getattr(chunk, "shape", None)
-    return shape[0] == 0 if shape else isinstance(chunk, list | tuple) and not chunk
+    if not shape:
+        return isinstance(chunk, list | tuple) and not chunk
+    return isinstance(shape[0], Integral) and shape[0] == 0  # a Dask frame's length is lazy
