@@ -25,7 +25,7 @@ LAYERS = [
     "_search _storage _config",
     "_routes",
     "_core",
-    "_atomic _checks _extras",
+    "_atomic _checks _extras _types",
 ]
 DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
 

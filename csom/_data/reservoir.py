@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from csom._types import Floats
 
 MOST_PIECES = 256
 SLACK = 1.25  # how far past its capacity a reservoir may grow, so that it is seldom copied

@@ -14,8 +14,7 @@ from csom._data.files._base import listed
 from csom._data.sources import as_table, checked_weights
 from csom._data.table import Table, Weights
 from csom._search import Search
-
-Floats = NDArray[np.float64]
+from csom._types import Floats
 
 METRICS = ("euclidean", "cosine", "manhattan")
 

@@ -19,9 +19,9 @@ from csom._search import Search
 from csom._training.job import Job, State
 from csom._training.neighborhoods import Neighborhood
 from csom._training.outposts import Outposts
+from csom._types import Floats
 from csom.topology import Topology
 
-Floats = NDArray[np.float64]
 Totals = tuple[Floats, float]
 
 DEFAULT_EPOCHS = 20

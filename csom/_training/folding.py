@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from csom._map import Floats, Map
+from csom._map import Map
 from csom._training.batch import smoothed
 from csom._training.settings import Settings
 from csom._training.stream import Stream
+from csom._types import Floats
 
 
 class Folder:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from csom._core.online import NEIGHBORHOODS, weigh
+from csom._types import Floats
 
-Floats = NDArray[np.float64]
 WeightFunction = Callable[[Any, Any], Any]
 
 

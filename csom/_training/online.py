@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from csom._core.online import Stepper, gather
 from csom._core.search import UnmatchedRow
 from csom._core.staging import LINES, Stager
-from csom._training.neighborhoods import BuiltIn, Floats, Neighborhood
+from csom._training.neighborhoods import BuiltIn, Neighborhood
+from csom._types import Floats
 
 if TYPE_CHECKING:
     from csom.topology import Topology

@@ -8,13 +8,11 @@ leave such a unit at the mean of its own rows.
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from csom._core.means import move_to_means
 from csom._data.space import Space
 from csom._search import Search
-
-Floats = NDArray[np.float64]
+from csom._types import Floats
 
 CANDIDATES = 16
 

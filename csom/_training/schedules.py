@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from csom._types import Floats
+
 Decay = Callable[[float, float, Any], Any]
 
 

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from csom import _checks, _storage
-from csom._data.reservoir import Floats, Piece, Reservoir
+from csom._data.reservoir import Piece, Reservoir
 from csom._map import Map
 from csom._storage import Document
+from csom._types import Floats
 
 CSR_PARTS = ("data", "indices", "indptr")
 

@@ -13,8 +13,7 @@ from csom._data.columns import Columns
 from csom._data.space import Space
 from csom._data.table import Table
 from csom._training.components import centred_sample
-
-Floats = NDArray[np.float64]
+from csom._types import Floats
 
 RANK = 32
 SAMPLE_ROWS = 512

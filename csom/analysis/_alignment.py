@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from csom._map import Floats, Map, Units
+from csom._map import Map
 from csom._som import SOM
+from csom._types import Floats, Units
 from csom.analysis._common import distinct_pairs, feature_names, frame, points, with_codebook
 from csom.metrics._common import final_sigma, opened
 from csom.topology import Topology

@@ -14,8 +14,8 @@ from csom import _checks, _storage
 from csom._data.sources import as_table
 from csom._data.space import Space
 from csom._data.table import Rows
-from csom._map import Floats, Units
 from csom._som import SOM
+from csom._types import Floats, Units
 from csom.analysis._common import feature_names, frame, points, share
 from csom.analysis._model import MapModel, SOMSpec
 from csom.analysis._passes import Reservoir, batches, ratio

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from csom import _checks, _documents, _storage
-from csom._map import Units
 from csom._som import SOM
+from csom._types import Units
 from csom.analysis import _valleys
 from csom.analysis._common import points, snapshot
 from csom.analysis._passes import Links, Tally, batches

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from csom import _checks
 from csom._data.space import Space
-from csom._map import Floats, Map, Units
+from csom._map import Map
 from csom._som import SOM
 from csom._training.fit import Fit
+from csom._types import Floats, Units
 from csom.metrics._common import opened
 
 FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from csom import _documents, _storage
-from csom._map import Floats, Units
 from csom._som import SOM
+from csom._types import Floats, Units
 from csom.analysis import _two_samples as tests
 from csom.analysis._common import feature_names, frame, points, share, snapshot
 from csom.analysis._passes import batches, ratio

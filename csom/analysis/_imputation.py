@@ -13,8 +13,9 @@ from csom._core.linalg import matmul
 from csom._data.frames import as_frame, chosen_columns
 from csom._data.space import Space
 from csom._data.table import CONVERTED_VALUES, Rows
-from csom._map import Floats, Map
+from csom._map import Map
 from csom._som import SOM
+from csom._types import Floats
 from csom.analysis._common import with_map
 from csom.analysis._passes import batches, ratio
 from csom.metrics._common import opened

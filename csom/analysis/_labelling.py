@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom._data.table import CONVERTED_VALUES
-from csom._map import Floats, Map, Units
+from csom._map import Map
 from csom._som import SOM
+from csom._types import Floats, Units
 from csom.analysis._common import distinct_pairs, with_codebook
 from csom.analysis._passes import Links, Reservoir, add_rows, paired, ratio
 

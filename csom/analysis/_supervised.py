@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom import _checks, _storage
-from csom._map import Floats
 from csom._som import SOM
+from csom._types import Floats
 from csom.analysis import _targets
 from csom.analysis._labelling import Targets, shaped_by_target, unit_means
 from csom.analysis._model import MapModel, SOMSpec

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom._core.accumulate import column_stats
-from csom._map import Floats, Units
+from csom._types import Floats, Units
 from csom.analysis._passes import ratio
 
 FEWEST_EXPECTED = 5  # the usual condition of the chi-squared test

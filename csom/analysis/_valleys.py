@@ -14,8 +14,8 @@ import math
 import numpy as np
 
 from csom._data.table import CONVERTED_VALUES
-from csom._map import Floats, Units
 from csom._search import Search
+from csom._types import Floats, Units
 from csom.analysis._common import distinct_pairs
 
 # Density is measured over enough rows to tame chance, and enough cells to hide their lumpiness.

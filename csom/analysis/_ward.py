@@ -6,7 +6,7 @@ import heapq
 
 import numpy as np
 
-from csom._map import Floats, Units
+from csom._types import Floats, Units
 
 
 def ward(points: Floats, weights: Floats, edges: Units, n_groups: int) -> Units:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from csom._data.files import TableError
 from csom._som import SOM
+from csom._types import Floats
 from csom.io._lines import (
     Dataset,
-    Floats,
     Line,
     as_values,
     as_words,

@@ -14,11 +14,10 @@ from numpy.typing import NDArray
 from csom._atomic import FilePath, replacing
 from csom._data.files import TableError
 from csom._data.table import Table
+from csom._types import Floats
 
 if TYPE_CHECKING:
     from csom._som import SOM
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,10 @@ from typing import Any
 
 from csom import _checks
 from csom._data.table import Table
-from csom._map import Floats, Map, Units
+from csom._map import Map
 from csom._som import SOM
 from csom._training.settings import Settings
+from csom._types import Floats, Units
 
 
 class Estimate(float):

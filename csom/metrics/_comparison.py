@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from csom._map import Floats
+from csom._types import Floats
 from csom.topology import Topology
 
 _RANKED_BY = "kaski_lagus"

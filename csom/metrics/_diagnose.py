@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from csom._data.columns import summarize
-from csom._map import Floats
 from csom._som import SOM, Data
 from csom._training.settings import Settings
+from csom._types import Floats
 from csom.metrics._common import final_sigma, opened
 from csom.metrics._trials import Trials
 

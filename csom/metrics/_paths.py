@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from csom._map import RADIUS_TOLERANCE, Floats, Map, Units
+from csom._map import RADIUS_TOLERANCE, Map
 from csom._som import SOM, Data
+from csom._types import Floats, Units
 from csom.metrics._common import opened, placed_matches
 from csom.topology import Topology
 

@@ -11,9 +11,10 @@ from csom import _checks
 from csom._core.search import UnmatchedRow
 from csom._data.columns import summarize
 from csom._data.table import Table
-from csom._map import Floats, Map, Units
+from csom._map import Map
 from csom._som import SOM, Data
 from csom._training import neighborhoods
+from csom._types import Floats, Units
 from csom.metrics._common import final_sigma, opened, placed_matches, require_euclidean
 
 _KMEANS_TOLERANCE = 1e-3

@@ -10,8 +10,9 @@ from csom import _checks
 from csom._data.columns import summarize
 from csom._data.sampling import fixed_sample, spread_indices
 from csom._data.table import Rows
-from csom._map import Floats, Map, Units
+from csom._map import Map
 from csom._som import SOM, Data
+from csom._types import Floats, Units
 from csom.metrics._common import Estimate, opened
 
 _VALUES_PER_BLOCK = 1 << 20

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
-from csom._map import Floats
+from csom._types import Floats
 from csom.plot._cells import Cells, LatticeCells
 from csom.plot._stamps import Stamps
 

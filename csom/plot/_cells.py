@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from csom._map import Floats, Units
+from csom._types import Floats, Units
 from csom.plot import _polygons
 from csom.topology import Hexagonal, Rectangular, Ring, Spherical, Topology
 

@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from csom import _checks
-from csom._map import Floats, Map
+from csom._map import Map
 from csom._som import SOM
+from csom._types import Floats
 from csom.plot import _canvas, _inputs
 from csom.plot._cells import Cells
 

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from csom._map import Floats, Units
+from csom._types import Floats, Units
 from csom.plot._polygons import cross
 from csom.topology import Topology
 

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.colors import to_rgba_array
 
-from csom._map import Floats, Map, Units
+from csom._map import Map
 from csom._som import SOM
+from csom._types import Floats, Units
 from csom.metrics._common import opened
 from csom.plot._cells import Cells, cells_of
 from csom.topology import Topology

@@ -15,8 +15,8 @@ from matplotlib.text import Text
 from numpy.typing import ArrayLike
 
 from csom import _checks
-from csom._map import Floats, Units
 from csom._som import SOM
+from csom._types import Floats, Units
 from csom.plot import _canvas, _inputs
 
 _NAMES_PER_UNIT = 4

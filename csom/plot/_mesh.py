@@ -11,9 +11,10 @@ from matplotlib.lines import Line2D
 
 from csom._data.sampling import fixed_sample
 from csom._data.table import Table, dense
-from csom._map import Floats, Map
+from csom._map import Map
 from csom._som import SOM
 from csom._training.components import principal_components
+from csom._types import Floats
 from csom.metrics._common import opened
 from csom.plot import _canvas, _inputs
 from csom.plot._crossings import Crossings

@@ -17,8 +17,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
-from csom._map import Floats, Map
+from csom._map import Map
 from csom._som import SOM
+from csom._types import Floats
 from csom.plot import _canvas, _inputs, _polygons, _regions
 from csom.plot._cells import Cells
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from csom._map import Floats, Units
+from csom._types import Floats, Units
 
 _DISC_CORNERS = 24
 

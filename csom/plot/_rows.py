@@ -15,8 +15,8 @@ from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
 from csom import _checks
-from csom._map import Floats, Units
 from csom._som import SOM
+from csom._types import Floats, Units
 from csom.plot import _canvas, _inputs, _regions
 from csom.plot._cells import Cells
 

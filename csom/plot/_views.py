@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from csom._data.space import Space
-from csom._map import Floats, Map
+from csom._map import Map
+from csom._types import Floats
 from csom.plot import _canvas, _codebook, _planes
 from csom.plot._cells import Cells
 from csom.plot._mesh import Net

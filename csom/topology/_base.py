@@ -17,7 +17,8 @@ from csom.topology._tiles import TiledTable
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-    from csom.topology._pairs import Floats, Runs, Units, Weigh
+    from csom._types import Floats, Units
+    from csom.topology._pairs import Runs, Weigh
 
 # Beyond this, asking for every pair once would take many minutes.
 _MOST_SURVEYED_UNITS = 250_000

@@ -11,7 +11,8 @@ from csom.topology._pairs import ROUNDING, TopologyError, evaluate, evaluate_che
 from csom.topology._registry import TopologySpec, look_up, require_usable, resolve
 
 if TYPE_CHECKING:
-    from csom.topology._pairs import Floats, Units, Weigh
+    from csom._types import Floats, Units
+    from csom.topology._pairs import Weigh
 
 _TRIAL_SHAPES = ((6, 9), (10, 7))
 _MOST_PAIRS = 1 << 21

@@ -10,8 +10,8 @@ from csom._core.linalg import matmul, principal_axes
 from csom.topology._pairs import evaluate
 
 if TYPE_CHECKING:
+    from csom._types import Floats
     from csom.topology._base import Topology
-    from csom.topology._pairs import Floats
 
 _PIVOTS = 64
 _AXES = 8

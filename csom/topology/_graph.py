@@ -14,7 +14,7 @@ from csom.topology._pairs import TopologyError, frozen, sorted_edges
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from csom.topology._pairs import Floats, Units
+    from csom._types import Floats, Units
 
 _SOURCES_PER_SEARCH = 256
 

@@ -15,7 +15,7 @@ from csom.topology._pairs import TopologyError, frozen
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from csom.topology._pairs import Floats
+    from csom._types import Floats
 
 DistanceFunction = Callable[[Any, Any, tuple[int, int]], Any]
 

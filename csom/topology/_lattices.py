@@ -15,7 +15,7 @@ from csom.topology._offsets import OffsetTable
 from csom.topology._pairs import frozen
 
 if TYPE_CHECKING:
-    from csom.topology._pairs import Floats
+    from csom._types import Floats
     from csom.topology._tiles import TiledTable
 
 _MOST_SHARED_UNITS = 2500

@@ -13,8 +13,8 @@ from csom.topology._lattices import Lattice
 from csom.topology._pairs import frozen
 
 if TYPE_CHECKING:
+    from csom._types import Floats
     from csom.topology._base import Topology
-    from csom.topology._pairs import Floats
 
 
 class _Line(Lattice):

@@ -21,8 +21,9 @@ from csom.topology._pairs import (
 from csom.topology._toeplitz import convolve, toeplitz
 
 if TYPE_CHECKING:
+    from csom._types import Floats, Units
     from csom.topology._base import Topology
-    from csom.topology._pairs import Floats, Runs, Units, Weigh
+    from csom.topology._pairs import Runs, Weigh
 
 _SAME = 1e-12
 _PAIRS_PER_CALL = 1 << 16

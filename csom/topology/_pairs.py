@@ -10,10 +10,9 @@ import numpy as np
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from csom._types import Floats, Units
     from csom.topology._base import Topology
 
-    Floats = NDArray[np.float64]
-    Units = NDArray[np.intp]
     Weigh = Callable[[Floats], Floats]
     Runs = tuple[NDArray[Any], Units, int, int]
 

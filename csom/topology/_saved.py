@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from csom._storage import Document
-    from csom.topology._pairs import Floats
+    from csom._types import Floats
 
 SAVED_STEPS = 3
 

@@ -15,7 +15,7 @@ from csom.topology._limits import checked_shape
 from csom.topology._pairs import frozen
 
 if TYPE_CHECKING:
-    from csom.topology._pairs import Floats, Units
+    from csom._types import Floats, Units
 
 _GOLDEN = (1 + math.sqrt(5)) / 2
 

@@ -21,8 +21,9 @@ from csom.topology._pairs import (
 )
 
 if TYPE_CHECKING:
+    from csom._types import Floats, Units
     from csom.topology._base import Topology
-    from csom.topology._pairs import Floats, Runs, Units, Weigh
+    from csom.topology._pairs import Runs, Weigh
 
 _SIDE = 256
 _GAUSSIAN_REACH = math.sqrt(-2 * math.log(SMALLEST_WEIGHT))

@@ -9,7 +9,7 @@ import numpy as np
 from csom._core.linalg import matmul
 
 if TYPE_CHECKING:
-    from csom.topology._pairs import Floats
+    from csom._types import Floats
 
 _BLOCK = 128
 
