@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -13,13 +12,14 @@ from numpy.typing import NDArray
 from csom._core.online import Stepper, gather
 from csom._core.search import UnmatchedRow
 from csom._core.staging import LINES, Stager
-from csom._training.neighborhoods import BuiltIn, Neighborhood
-from csom._types import Floats
+from csom._training.framing import PEAK_LIMIT, Frame
+from csom._training.neighborhoods import Neighborhood
+from csom._training.weighing import Weighing
+from csom._types import Floats, Reals
 
 if TYPE_CHECKING:
     from csom.topology import Topology
 
-Reals = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Fill = Callable[[Floats, Floats, float, Reals], bool]  # (centre, gain, limit, out) -> all within
 
@@ -28,109 +28,10 @@ CHUNK_WORK = 2**28
 CHUNK_VALUES = 2**16
 CHUNK_MULTIPLE = 16  # whole blocks of the core
 
-# The largest value is scaled to about 2**44, and scaled again if a row passes 2**52. Squares then
-# cannot overflow float32, and most of its range is left for small differences.
-PEAK_EXPONENT = 44
-PEAK_LIMIT = 2.0**52
-
 DIVERGED = (
     "Online training diverged: the prototypes are no longer finite. Keep the learning rate "
     "times the neighborhood's weight between 0 and 1."
 )
-
-
-def _magnification(peak: Floats, factor: float) -> Floats:
-    """Return the power of two that takes `peak` to its place, short of making `factor` overflow."""
-    return np.ldexp(1.0, np.minimum(PEAK_EXPONENT - np.frexp(peak)[1], 1000 - np.frexp(factor)[1]))
-
-
-@dataclass(frozen=True, eq=False)
-class Frame:
-    """The coordinates that steps are taken in: ``(x - centre) * gain``.
-
-    Only columns far from zero are centred, since that is where float32 needs it. In the others
-    zero stays exact, so that non-negative rows give non-negative prototypes. A column whose factor
-    is zero is never compared with the others, so it gets a gain of its own.
-    """
-
-    centre: Floats
-    gain: Floats
-    magnification: float
-
-    @classmethod
-    def around(cls, codebook: Floats, rows: Reals, factors: Floats, may_centre: bool) -> Frame:
-        low = np.fmin(codebook.min(axis=0), np.fmin.reduce(rows))  # these pass over gaps
-        high = np.fmax(codebook.max(axis=0), np.fmax.reduce(rows))
-        nearest_zero = np.clip(0, low, high)
-        is_far = np.abs(nearest_zero) > np.maximum(-low, high) / 2
-        centre = np.where(is_far & may_centre, nearest_zero, 0)
-
-        reach = np.maximum(high - centre, centre - low)
-        with np.errstate(over="ignore"):
-            peak = (reach * factors).max()
-        if not np.isfinite(peak):
-            raise ValueError(
-                "The scaled rows or prototypes overflow. Divide the data by a constant."
-            )
-        magnification = float(_magnification(peak, max(factors.max(), 0.5)))
-        gain = np.where(factors > 0, factors * magnification, _magnification(reach, 1))
-        return cls(centre, gain, magnification)
-
-    def enter(self, values: Floats, dtype: type[np.floating[Any]]) -> Reals:
-        return ((values - self.centre) * self.gain).astype(dtype, copy=False)
-
-    def leave(self, values: Reals) -> Floats:
-        return values / self.gain + self.centre
-
-
-class Weighing:
-    """Chooses the quickest way for a step to get its weights.
-
-    The core evaluates a built-in neighbourhood on the topology's table. A user's function is
-    asked for a chunk of steps at once, on the table's distinct distances. Where those are too
-    many, or there is no table, Python is asked at every step.
-    """
-
-    def __init__(
-        self, topology: Topology, neighborhood: Neighborhood, dtype: type[np.floating[Any]]
-    ) -> None:
-        self._topology, self._neighborhood = topology, neighborhood
-        self._units = np.arange(topology.n_units)
-        self.built_in: str | None = None
-        self.distinct = np.empty(0)
-
-        is_built_in = isinstance(neighborhood, BuiltIn)
-        self._distances = runs = topology.distance_runs(dtype if is_built_in else np.float64)
-        if runs is not None and isinstance(neighborhood, BuiltIn):
-            self.runs, self.built_in = runs, neighborhood.name
-        elif runs is not None and (distinct := self._few_distinct(runs[0])) is not None:
-            self.distinct = distinct
-            self.runs = (np.searchsorted(distinct, runs[0]).astype(dtype), *runs[1:])
-        else:
-            self.runs = (self._units.astype(dtype), np.zeros_like(self._units), len(self._units), 0)
-
-    def _few_distinct(self, table: Reals) -> Floats | None:
-        limit = max(2 * len(self._units), 1024)
-        if len(np.unique(table[: 8 * limit])) > limit:  # spares sorting a large irregular table
-            return None
-        distinct = np.unique(table).astype(np.float64)
-        return distinct if len(distinct) <= limit else None
-
-    def for_steps(self, sigmas: Floats) -> dict[str, Any]:
-        """Return the arguments that give ``Stepper.learn`` its weights."""
-        if self.built_in:
-            return {}
-        if self.distinct.size and not isinstance(self._neighborhood, BuiltIn):
-            return {"weights": self._neighborhood.for_sigmas(self.distinct, sigmas)}
-        return {"weights_around": self._around}
-
-    def _around(self, winner: int, sigma: float) -> Floats:
-        if self._distances is None:
-            distances = self._topology.distance(self._units, winner) / self._topology.step
-        else:
-            table, origin, run, stride = self._distances
-            distances = table[origin[winner] + self._units + self._units // run * (stride - run)]
-        return self._neighborhood(np.reshape(distances, len(self._units)), sigma)
 
 
 class OnlineLearner:
