@@ -28,7 +28,7 @@ from csom.cli._html import Html, digits, joined, number, page, picture, table, t
 from csom.cli._info import describe_map
 from csom.cli._observations import Observations, UnusualRow
 from csom.cli._rows import Pass
-from csom.plot._inputs import classes_of
+from csom.plot._classes import classes_of
 
 _MOST_PLANES = 48
 _PLANES_PER_PICTURE = 16

@@ -18,6 +18,7 @@ from csom import _checks
 from csom._som import SOM
 from csom._types import Floats, Units
 from csom.plot import _canvas, _inputs
+from csom.plot._classes import Classes, classes_of
 
 _NAMES_PER_UNIT = 4
 _MOST_TEXTS = 3000  # more than a page can hold
@@ -62,7 +63,7 @@ def labels(
     _, cells = _inputs.map_and_cells(som, tiled)
     units, array = _inputs.units_and_labels(som, X, labels, "labels")
     limit = None if per_unit is None else _checks.count("per_unit", per_unit)
-    captions = _captions(units, _inputs.classes_of(array), limit)
+    captions = _captions(units, classes_of(array), limit)
     ax = _canvas.overlay_axes(cells, ax)
     owners = np.array(list(captions), dtype=np.intp)
     ax.add_artist(
@@ -77,7 +78,7 @@ def labels(
     return ax
 
 
-def _captions(units: Units, classes: _inputs.Classes, limit: int | None) -> dict[int, str]:
+def _captions(units: Units, classes: Classes, limit: int | None) -> dict[int, str]:
     """Return the text of each labelled unit, the unit with the most rows first."""
     is_known, n_names = classes.codes >= 0, len(classes.names)
     tells_rest = limit is not None or 2 * n_names > int(is_known.sum())

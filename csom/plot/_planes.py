@@ -22,6 +22,7 @@ from csom._som import SOM
 from csom._types import Floats
 from csom.plot import _canvas, _inputs, _polygons, _regions
 from csom.plot._cells import Cells
+from csom.plot._classes import classes_of
 
 # Valleys stop short of white, so that the map keeps its outline on a white page.
 RIDGES = ListedColormap(colormaps["bone_r"](np.linspace(0.05, 1, 256)), "ridges")
@@ -66,7 +67,7 @@ def values(
     array = _inputs.per_unit(fitted.topology, values, "values")
     if array.dtype.kind not in "iuf":
         ax = _canvas.map_axes(cells, ax)
-        _regions.paint_classes(ax, cells, _inputs.classes_of(array), legend=colorbar)
+        _regions.paint_classes(ax, cells, classes_of(array), legend=colorbar)
         return ax
     if norm is not None and (vmin, vmax) != (None, None):
         raise ValueError("Pass either norm or vmin and vmax: a norm has limits of its own.")

@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from csom._som import SOM
 from csom.plot import _canvas, _inputs
 from csom.plot._cells import Cells
+from csom.plot._classes import MOST_CLASSES, Classes, classes_of
 
 
 def clusters(
@@ -65,7 +66,7 @@ def borders(
     return ax
 
 
-def paint_classes(ax: Axes, cells: Cells, classes: _inputs.Classes, legend: bool) -> None:
+def paint_classes(ax: Axes, cells: Cells, classes: Classes, legend: bool) -> None:
     """Add the cells, coloured by one class per unit."""
     colours = np.vstack([classes.colours, to_rgba(_canvas.BLANK)])
     _canvas.add_cells(ax, cells, facecolors=colours[_canvas.per_piece(cells, classes.codes)])
@@ -73,19 +74,19 @@ def paint_classes(ax: Axes, cells: Cells, classes: _inputs.Classes, legend: bool
         add_swatches(ax, classes)
 
 
-def add_swatches(ax: Axes, classes: _inputs.Classes) -> None:
+def add_swatches(ax: Axes, classes: Classes) -> None:
     """Add a legend of the classes' colours, if each has its own."""
-    if 0 < len(classes.names) <= _inputs.MOST_CLASSES:
+    if 0 < len(classes.names) <= MOST_CLASSES:
         _canvas.add_legend(ax, [Patch(color=c) for c in classes.colours], classes.names)
 
 
-def _classes(cells: Cells, clusters: Any) -> _inputs.Classes:
+def _classes(cells: Cells, clusters: Any) -> Classes:
     labels = getattr(clusters, "unit_labels", clusters)
     array = _inputs.per_unit(cells.topology, labels, "clusters")
-    return _inputs.classes_of(np.ma.masked_equal(array, -1) if array.dtype.kind == "i" else array)
+    return classes_of(np.ma.masked_equal(array, -1) if array.dtype.kind == "i" else array)
 
 
-def _outline(ax: Axes, cells: Cells, classes: _inputs.Classes, color: Any, width: float) -> None:
+def _outline(ax: Axes, cells: Cells, classes: Classes, color: Any, width: float) -> None:
     sides, pieces, beyond = cells.sides()
     parting = sides[classes.codes[cells.units[pieces]] != classes.codes[beyond]]
     lines = LineCollection(

@@ -19,6 +19,7 @@ from csom._som import SOM
 from csom._types import Floats, Units
 from csom.plot import _canvas, _inputs, _regions
 from csom.plot._cells import Cells
+from csom.plot._classes import MOST_CLASSES, N_HUES, Classes, classes_of
 
 _MARKERS = "o^s"  # one for each round of hues
 _UNLABELLED = "#202020"
@@ -175,14 +176,14 @@ def _is_quantity(labels: np.ndarray) -> bool:
     if labels.dtype.kind not in "iuf":
         return False
     distinct = np.unique(labels[np.isfinite(labels)])
-    return len(distinct) > _inputs.MOST_CLASSES or bool((distinct != distinct.round()).any())
+    return len(distinct) > MOST_CLASSES or bool((distinct != distinct.round()).any())
 
 
-def _few_classes(labels: np.ndarray) -> _inputs.Classes:
-    classes = _inputs.classes_of(labels)
-    if len(classes.names) > _inputs.MOST_CLASSES:
+def _few_classes(labels: np.ndarray) -> Classes:
+    classes = classes_of(labels)
+    if len(classes.names) > MOST_CLASSES:
         raise ValueError(
-            f"y has {len(classes.names)} classes, but only {_inputs.MOST_CLASSES} can be told "
+            f"y has {len(classes.names)} classes, but only {MOST_CLASSES} can be told "
             "apart by colour. Merge the rare ones, or write them out with csom.plot.labels."
         )
     return classes
@@ -192,19 +193,19 @@ def _scatter_classes(
     ax: Axes,
     cells: Cells,
     places: Floats,
-    classes: _inputs.Classes,
+    classes: Classes,
     style: dict[str, Any],
     legend: bool,
 ) -> None:
     colours = np.vstack([classes.colours, to_rgba(_UNLABELLED)])
-    rounds = np.maximum(classes.codes, 0) // _inputs.N_HUES
+    rounds = np.maximum(classes.codes, 0) // N_HUES
     for turn in np.unique(rounds):
         rows = rounds == turn
         faces = colours[cells.for_copies(classes.codes[rows])]
         _scatter(ax, cells.repeated(places[rows]), c=faces, marker=_MARKERS[turn], **style)
     if legend:
         names = classes.names + ["no label"] * bool((classes.codes < 0).any())
-        markers = [_MARKERS[code // _inputs.N_HUES] for code in range(len(classes.names))] + ["o"]
+        markers = [_MARKERS[code // N_HUES] for code in range(len(classes.names))] + ["o"]
         handles = [
             Line2D([], [], c=c, marker=m, ls="") for c, m in zip(colours, markers, strict=True)
         ]
