@@ -12,7 +12,8 @@ import numpy as np
 from csom._map import Map
 from csom._som import SOM
 from csom._types import Floats, Units
-from csom.analysis._common import distinct_pairs, feature_names, frame, points, with_codebook
+from csom.analysis._common import distinct_pairs, points, with_codebook
+from csom.analysis._frames import feature_names, frame
 from csom.metrics._common import final_sigma, opened
 from csom.topology import Topology
 

@@ -16,7 +16,8 @@ from csom._data.space import Space
 from csom._data.table import Rows
 from csom._som import SOM
 from csom._types import Floats, Units
-from csom.analysis._common import feature_names, frame, points, share
+from csom.analysis._common import points, share
+from csom.analysis._frames import feature_names, frame
 from csom.analysis._model import MapModel, SOMSpec
 from csom.analysis._passes import Reservoir, batches, ratio
 from csom.metrics._common import opened

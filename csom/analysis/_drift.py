@@ -11,7 +11,8 @@ from csom import _documents, _storage
 from csom._som import SOM
 from csom._types import Floats, Units
 from csom.analysis import _two_samples as tests
-from csom.analysis._common import feature_names, frame, points, share, snapshot
+from csom.analysis._common import points, share, snapshot
+from csom.analysis._frames import feature_names, frame
 from csom.analysis._passes import batches, ratio
 from csom.analysis._ward import ward
 from csom.metrics._common import opened

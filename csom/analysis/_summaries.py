@@ -9,7 +9,7 @@ import numpy as np
 from csom._som import SOM
 from csom.analysis import _targets
 from csom.analysis._clusters import Clusters
-from csom.analysis._common import feature_names, frame
+from csom.analysis._frames import feature_names, frame
 from csom.analysis._passes import Tally, batches, paired, ratio
 from csom.metrics._common import opened
 

@@ -20,7 +20,7 @@ from csom import __version__, _checks, metrics, plot
 from csom._som import SOM
 from csom.analysis import Clusters, cluster
 from csom.analysis._anomalies import _shares
-from csom.analysis._common import feature_names
+from csom.analysis._frames import feature_names
 from csom.cli import _columns
 from csom.cli._console import Summary, counted, labelled
 from csom.cli._files import check_output, open_data, open_model, writing

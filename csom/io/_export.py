@@ -42,7 +42,7 @@ def codebook_table(som: SOM) -> RecordBatch:
     """Return the lines that `write_codebook` writes."""
     import pyarrow as pa
 
-    from csom.analysis._common import feature_names
+    from csom.analysis._frames import feature_names
 
     units = np.arange(som.topology_.n_units)
     names = feature_names(som._fitted_map().space)
