@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from csom import _checks
 from csom._core.online import NEIGHBORHOODS, weigh
 from csom._types import Floats
 
@@ -104,9 +105,5 @@ def resolve(neighborhood: str | WeightFunction) -> Neighborhood:
         return neighborhood
     if callable(neighborhood):
         return UserDefined(neighborhood)
-    if isinstance(neighborhood, str) and neighborhood in NEIGHBORHOODS:
-        return BuiltIn(neighborhood)
-    raise ValueError(
-        f"neighborhood={neighborhood!r} is not known. Use one of "
-        f"{', '.join(map(repr, NEIGHBORHOODS))}, or a function of (distances, sigma)."
-    )
+    others = "a function of (distances, sigma)"
+    return BuiltIn(_checks.choice("neighborhood", neighborhood, NEIGHBORHOODS, others))

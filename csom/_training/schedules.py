@@ -8,6 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from csom import _checks
 from csom._types import Floats
 
 Decay = Callable[[float, float, Any], Any]
@@ -35,12 +36,7 @@ def resolve_decay(decay: str | Decay) -> Decay:
     """Return the function of ``(start, end, progress)`` that a ``decay`` argument stands for."""
     if callable(decay):
         return decay
-    if isinstance(decay, str) and decay in DECAYS:
-        return DECAYS[decay]
-    raise ValueError(
-        f"decay={decay!r} is not known. Use one of {', '.join(map(repr, DECAYS))}, "
-        "or a function of (start, end, progress)."
-    )
+    return DECAYS[_checks.choice("decay", decay, DECAYS, "a function of (start, end, progress)")]
 
 
 @dataclass(frozen=True)

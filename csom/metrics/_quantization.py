@@ -13,7 +13,7 @@ from csom._data.columns import summarize
 from csom._data.table import Table
 from csom._map import Map
 from csom._som import SOM, Data
-from csom._training import neighborhoods
+from csom._training import batch, neighborhoods
 from csom._types import Floats, Units
 from csom.metrics._common import final_sigma, opened, placed_matches, require_euclidean
 
@@ -76,12 +76,8 @@ def distortion(som: SOM, X: Data, sigma: float | None = None) -> float:
     prototypes = fitted.space.scaled(fitted.codebook - cells.origin)
     sums, lengths = fitted.space.scaled(cells.sums), (prototypes**2).sum(axis=1)
     squares = cells.squared_errors + 2 * (prototypes * sums).sum(axis=1) - cells.hits * lengths
-    smoothed = fitted.topology.smooth(
-        np.column_stack([sums, cells.hits, squares]),
-        lambda distances: neighborhood(distances, width),
-        width if neighborhood.is_gaussian and width > 0 else None,
-        n_threads,
-    )
+    totals = np.column_stack([sums, cells.hits, squares])
+    smoothed = batch.smoothed(totals, fitted.topology, neighborhood, width, n_threads)
     products = (prototypes * smoothed[:, :-2]).sum(axis=1)
     total = (smoothed[:, -1] - 2 * products + smoothed[:, -2] * lengths).sum()
     return max(float(total), 0.0) / table.n_rows
