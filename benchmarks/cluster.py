@@ -16,7 +16,7 @@ import csom
 from benchmarks import datasets, machine
 from benchmarks.tables import Table, number
 
-ROWS, FEATURES, SHAPE, PARTITIONS = 20_000_000, 8, (20, 20), (8, 20, 100)
+ROWS, FEATURES, SHAPE, PARTITIONS = 20_000_000, 8, (20, 20), (20, 100)
 REPEATS = 3
 
 
