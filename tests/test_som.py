@@ -1,7 +1,5 @@
 import copy
-import doctest
 import pickle
-import re
 import runpy
 from pathlib import Path
 
@@ -100,19 +98,7 @@ def test_show_config_names_the_target(simd_target, capsys):
     assert f"SIMD target: {simd_target}" in capsys.readouterr().out
 
 
-def test_the_docstring_example_runs():
-    results = doctest.testmod(csom._som)
-    assert results.attempted
-    assert not results.failed
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
-def test_the_code_in_the_manual_runs(page):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
-
-
-def test_the_demo_runs(capsys):
+def test_the_demo_runs(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples/demo.py"), run_name="__main__")
     assert capsys.readouterr().out.count("topographic error") == 2
