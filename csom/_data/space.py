@@ -125,7 +125,7 @@ class Space:
 
     def has_no_direction(self, codebook: NDArray[Any]) -> NDArray[np.bool_]:
         """Return which prototypes are zero in this space."""
-        return ~self.scaled(codebook).any(axis=1)
+        return np.logical_not(self.scaled(codebook).any(axis=1))
 
     def distance(self, a: NDArray[Any], b: NDArray[Any]) -> Floats:
         """Return the distances between corresponding complete rows of `a` and `b`."""

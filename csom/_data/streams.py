@@ -42,7 +42,7 @@ class StreamTable(Table):
         return self._count
 
     @cached_property
-    def n_rows(self) -> int:  # type: ignore[override]
+    def n_rows(self) -> int:
         """The number of rows, which may take a pass to count."""
         return self._count or sum(rows.shape[0] for _, rows in self.chunks())
 
