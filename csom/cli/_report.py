@@ -171,7 +171,7 @@ class _Report:
         shifts = np.nan_to_num((means - overall) / np.where(spread > 0, spread, np.inf))
         telling = np.argsort(-np.abs(shifts).max(axis=0), kind="stable")[:_MOST_PROFILED_FEATURES]
         telling.sort()
-        lines = []
+        lines: list[list[Any]] = []
         for place, group in enumerate(numbers):
             size = int(seen.hits[unit_labels == group].sum())
             colour = f"background:{to_hex(tuple(classes.colours[place]))}"
