@@ -44,6 +44,6 @@ worn["temperature"] += 3
 for name, day in (("A healthy day", healthy), ("A worn bearing", worn)):
     print(f"\n{name}: {csom.drift(detector.som_, history, day)}")
 
-print("\nAfter retraining, the prototypes have moved on average by")
+print("\nAfter retraining, the prototypes have moved on average, in standard deviations, by")
 changes = csom.diff(csom.retrain(detector.som_, worn), detector.som_)
-print(changes[history.columns].mean().round(2).to_string())
+print((changes[history.columns].mean() / history.std()).round(2).to_string())

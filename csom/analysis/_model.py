@@ -92,7 +92,7 @@ class MapModel(Estimator):
         """Return the ``som`` parameter as an estimator that may be changed."""
         if isinstance(self.som, SOM):
             return copy.copy(self.som)
-        if self.som is None or isinstance(self.som, tuple):
+        if self.som is None or isinstance(self.som, tuple | list):
             return SOM(self.som)
         raise TypeError(f"som must be a csom.SOM, a shape or None, not {type(self.som).__name__}.")
 

@@ -16,6 +16,8 @@ from csom._map import Floats, Units
 
 def label_column(y: Any, name: str = "y") -> NDArray[Any]:
     """Return one label per row, without changing any label's type."""
+    if isinstance(y, str):
+        raise TypeError(f"{name} must hold a label for each row. Pass the column, as in X[{y!r}].")
     labels = _as_array(y, name)
     # NumPy would turn the NaN or 1 in a list of strings into text.
     if labels.dtype.kind in "SU" and isinstance(y, list | tuple) and len(set(map(type, y))) > 1:

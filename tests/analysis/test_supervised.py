@@ -120,6 +120,7 @@ def test_grid_search_reaches_the_maps_parameters_and_leaves_the_template_alone()
     [
         (SOMClassifier(), [0, 1], "3 rows, but y has 2"),
         (SOMClassifier(chain(0, 1)), [0, 1, 1, 0], "3 rows, but y has 4"),
+        (SOMClassifier(), "species", "Pass the column"),
         (SOMClassifier(), [None] * 3, "no labels"),
         (SOMClassifier(), [0.5, 1, 2], "SOMRegressor"),
         (SOMClassifier("hexagonal"), [0, 1, 1], "som must be"),
