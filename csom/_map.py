@@ -58,11 +58,8 @@ class Map:
 
     def nearest(self, table: Table, n_threads: int = 0) -> Units:
         """Return each row's unit; -1 if nothing in it is observed."""
-        if table.is_clean:  # one call, so that the answer is not copied
-            try:
-                return self.search.nearest(table.array, n_threads)
-            except UnmatchedRow as error:
-                table.reject(error.row)
+        if table.is_clean:
+            return _at_once(table, self.search.nearest, n_threads)
         answers = _answers(table, lambda rows: (self.search.nearest(rows, n_threads),))
         return _joined(table, answers)[0]
 
@@ -80,11 +77,15 @@ class Map:
 
     def match(self, table: Table, k: int, n_threads: int = 0) -> tuple[Units, Floats]:
         """Return the `k` nearest units and their distances, each ``(n_rows, k)``."""
+        if table.is_clean:
+            return _at_once(table, self.search.match, k, n_threads)
         units, distances = _joined(table, self._matches(table, k, n_threads))
         return units, distances
 
     def distances(self, table: Table, n_threads: int = 0) -> Floats:
         """Return the distance from every row to every unit."""
+        if table.is_clean:
+            return _at_once(table, self.search.distances, n_threads)
         answers = _answers(
             table, lambda rows: (self.search.distances(rows, n_threads),), len(self.codebook)
         )
@@ -106,12 +107,7 @@ class Map:
 
     def unit_distances(self, i: Units, j: Units) -> Floats:
         """Return the distances between the prototypes of units ``i[n]`` and ``j[n]``."""
-        distances = np.empty(len(i))
-        size = max(1, CONVERTED_VALUES // self.space.n_features)
-        for first in range(0, len(i), size):
-            part = slice(first, first + size)
-            distances[part] = self.space.distance(self.codebook[i[part]], self.codebook[j[part]])
-        return distances
+        return self.search.unit_distances(i, j)
 
     def u_matrix(self) -> Floats:
         """Return each unit's mean distance to its edge neighbours; 0 if it has none."""
@@ -165,6 +161,14 @@ def _mean(total: float, weight: float) -> float:
     return float(total / weight) if weight else np.nan
 
 
+def _at_once(table: Table, ask: Callable[..., Answer], *more: int) -> Answer:
+    """Put a question to a clean table in one call, so that the answer is not copied."""
+    try:
+        return ask(table.array, *more)
+    except UnmatchedRow as error:
+        table.reject(error.row)
+
+
 def _joined(
     table: Table, answers: Iterator[tuple[slice, tuple[NDArray[Any], ...]]]
 ) -> list[NDArray[Any]]:
@@ -173,6 +177,8 @@ def _joined(
         return [np.concatenate(parts) for parts in zip(*(a for _, a in answers), strict=True)]
     joined: list[NDArray[Any]] = []
     for part, arrays in answers:
+        if len(arrays[0]) == n_rows:
+            return list(arrays)
         joined = joined or [np.empty((n_rows, *a.shape[1:]), a.dtype) for a in arrays]
         for whole, array in zip(joined, arrays, strict=True):
             whole[part] = array

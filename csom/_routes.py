@@ -29,6 +29,7 @@ SHARE_LEFT_BY_BALLS = 0.4
 # Axes that leave more of the codebook's variance than this bound nothing.
 MAX_VARIANCE_LEFT = 0.2
 ROWS_TO_JUDGE_A_ROUTE = 256
+MAX_PICKED = 16  # best units that a packet ranks in lanes
 CALL_COST = 6000  # of checking the input and setting up a packet
 
 
@@ -56,6 +57,10 @@ class Costs:
         """One row of a full packet, given how many units it scores and measures."""
         products = scored * ((rank or self.n_features) + 3) + rank * self.n_features
         return products / self.packet + measured * self.measuring
+
+    def is_direct_cheaper(self, k: int) -> bool:
+        """Whether to measure all units: a packet ranks about 3k of them, one at a time."""
+        return self.direct_row + 2 * self.n_units < 3 * k * (self.measuring + 3 * k)
 
 
 class Router:
@@ -86,6 +91,9 @@ class Router:
         n_threads: int,
     ) -> None:
         costs = self.costs
+        if k > MAX_PICKED and costs.is_direct_cheaper(k):
+            match(self.prototypes, None, rows, k, units, distances, n_threads)
+            return
         if not self.is_settled and len(rows):
             self._improve(rows, n_threads)
         route = self.route

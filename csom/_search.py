@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from csom._core.accumulate import accumulate
 from csom._core.prototypes import Prototypes
-from csom._core.search import UnmatchedRow, all_distances, nearest_to_one
+from csom._core.search import UnmatchedRow, all_distances, nearest_to_one, unit_distances
 from csom._routes import Router
 
 if TYPE_CHECKING:
@@ -74,6 +74,11 @@ class Search:
         if isinstance(rows, np.ndarray):
             return all_distances(self._prototypes, rows, n_threads)
         return np.vstack(list(_as_dense(rows, lambda _, block: self.distances(block, n_threads))))
+
+    def unit_distances(self, i: Units, j: Units) -> Floats:
+        """Return the distances between the prototypes of units ``i[n]`` and ``j[n]``."""
+        first, second = np.ascontiguousarray(i, np.intp), np.ascontiguousarray(j, np.intp)
+        return unit_distances(self._prototypes, first, second)
 
     def accumulate(
         self,

@@ -69,6 +69,41 @@ def test_the_chosen_route_gives_the_oracles_units_on_any_threads(simd_target, ki
         np.testing.assert_array_equal(Search(codebook).nearest(X[repeats], n_threads), expected)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("k", [1, 3, 12, 50])
+def test_rows_that_come_again_get_the_same_bits(simd_target, kind, k, rng):
+    X, codebook = kind(rng, 40, 200, 9)
+    X = np.vstack([X, -X])  # mirror images may have equal norms
+    repeats = rng.integers(0, len(X), 1500)
+    units, distances = Search(codebook).match(X[repeats], k)
+    expected_units, expected_distances = best_units(X, codebook, k)
+    np.testing.assert_array_equal(units, expected_units[repeats])
+    np.testing.assert_array_equal(distances, expected_distances[repeats])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("k", [1, 2, 9])
+def test_units_that_float32_cannot_tell_apart_are_ranked_exactly(simd_target, dtype, k, rng):
+    X, codebook = rng.normal(size=(700, 13)).astype(dtype), rng.normal(size=(301, 13))
+    codebook[100:, 0] += 999999
+    codebook[50:100] = codebook[:50]
+    found = Search(codebook).match(X, k)
+    np.testing.assert_array_equal(found, best_units(X, codebook, k))
+
+
+@pytest.mark.parametrize("features", [1, 7, 8, 9, 128, 129, 300, 1031])
+@pytest.mark.parametrize("scaled", [False, True])
+def test_a_table_of_distances_has_the_oracles_bits(simd_target, features, scaled, rng):
+    X, codebook = rng.normal(size=(67, features)), rng.normal(size=(19, features))
+    factors = rng.random(features) if scaled else None
+    for rows in (X, X.astype(np.float32)):
+        squared = oracle.squared_distances(rows, codebook, factors if scaled else 1.0)
+        np.testing.assert_array_equal(Search(codebook, factors).distances(rows), np.sqrt(squared))
+    X[41, -1] = np.inf
+    with pytest.raises(UnmatchedRow, match="Row 41"):
+        Search(codebook, factors).distances(X)
+
+
 def test_most_units_of_a_smooth_codebook_are_skipped(simd_target, rng):
     X, codebook = trained(rng, 20_000, 2500, 100)
     search = Search(codebook)

@@ -1,4 +1,5 @@
 from .ranking cimport Query, Ranking
+from .repeats cimport Memo
 from .runtime cimport Arena
 
 
@@ -13,7 +14,8 @@ cdef struct Bench:
     float* frame_rows    # [size][padded]
     float* minus_masks   # [size][padded]
     float* sums          # [size][units, rounded up]
-    int* close
+    int* close           # [units, rounded up], and for a large k room to sort them
+    Memo* memos          # or NULL
 
 cdef Ranking* new_rankings(Query* query, int count, Arena arena) except NULL
 cdef Bench new_bench(Query* query, int size, Arena arena) except *

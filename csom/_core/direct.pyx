@@ -1,15 +1,23 @@
 """The search that measures every unit in float32: for a few rows, rows with gaps, and Manhattan."""
 
+from libc.float cimport FLT_MIN
 from libc.math cimport INFINITY, sqrt
+from libc.string cimport memset
 
 from .metric cimport ROW_SCRATCH, USABLE, Verdict, needs_float64, stage
 from .prototypes cimport MANHATTAN, Codebook, table_row
 from .ranking cimport MAX_NORM, Entry, begin, cutoff, offer, report, report_exactly, report_none
+from .repeats cimport LEAST_ROWS_FOR_MEMOS, MEMO_BITS, Bits, recall, remember
 from .rows cimport round_up, row_at
 
 cdef enum:
     BLOCK_FLOATS = 6144   # of prototypes that a batch of rows shares in the first cache
     WIDEST_VECTOR = 16
+    MANY_UNITS = 8        # to rank, from which sorting first beats inserting as they come
+    BUCKETS_PER_UNIT = 2
+    CLOSE_PATTERNS = 16
+
+cdef float LARGEST_SUM = 1e20  # of a row within MAX_NORM, with room to spare
 
 
 cdef Ranking* new_rankings(Query* query, int count, Arena arena) except NULL:
@@ -28,11 +36,15 @@ cdef Ranking* new_rankings(Query* query, int count, Arena arena) except NULL:
 cdef Bench new_bench(Query* query, int size, Arena arena) except *:
     cdef Py_ssize_t lines = size * query.codebook.frame.padded
     cdef Py_ssize_t units = round_up(query.codebook.n_units, WIDEST_VECTOR)
-    cdef float* floats = <float*>arena.take((2 * lines + (size + 1) * units) * sizeof(float))
+    cdef Py_ssize_t listed = units if query.k < MANY_UNITS else (2 + BUCKETS_PER_UNIT) * units + 2
+    cdef float* floats = <float*>arena.take((2 * lines + size * units + listed) * sizeof(float))
     cdef float* sums = floats + 2 * lines
+    cdef Memo* memos = NULL
+    if query.rows.count >= LEAST_ROWS_FOR_MEMOS:
+        memos = <Memo*>arena.take_zeroed(sizeof(Memo) << MEMO_BITS)
     return Bench(
         size, new_rankings(query, size, arena), floats, floats + lines, sums,
-        <int*>(sums + size * units),
+        <int*>(sums + size * units), memos,
     )
 
 
@@ -65,6 +77,8 @@ cdef bint admit(Bench* bench, int seat, Py_ssize_t number) noexcept nogil:
         report_exactly(ranking, number)
         return False
     begin(ranking, number, norm * sqrt(d) if codebook.metric == MANHATTAN else norm)
+    if recall(bench.memos, query, number, <float>ranking.norm):
+        return False
 
     cdef float* minus_mask = bench.minus_masks + seat * padded
     if uses_mask(ranking):
@@ -100,6 +114,7 @@ cdef void match_batch(Bench* bench, int count) noexcept nogil:
         first += block
     for seat in range(count):
         rank_close_units(&bench.rankings[seat], bench.sums + seat * units, least[seat], bench.close)
+        remember(bench.memos, bench.rankings[seat].number, <float>bench.rankings[seat].norm)
 
 
 cdef void rank_close_units(
@@ -109,6 +124,9 @@ cdef void rank_close_units(
     cdef bint squared = codebook.metric != MANHATTAN
     cdef double limit = INFINITY
     cdef int i, unit
+    if ranking.query.k >= MANY_UNITS:
+        rank_many_units(ranking, sums, least, close)
+        return
     if ranking.query.k == 1:
         limit = beyond_doubt(ranking, sqrt(least) if squared else least, squared)
     for i in range(codebook.kernels.list_at_most(sums, codebook.n_units, <float>limit, close)):
@@ -117,6 +135,55 @@ cdef void rank_close_units(
             offer(ranking, unit, sqrt(sums[unit]) if squared else sums[unit])
             limit = min(limit, beyond_doubt(ranking, cutoff(ranking), squared))
     report(ranking)
+
+
+cdef void rank_many_units(
+    Ranking* ranking, const float* sums, float least, int* close
+) noexcept nogil:
+    """Offer the close units nearly in order, by a bucket sort, so that few have to move."""
+    cdef const Codebook* codebook = ranking.query.codebook
+    cdef bint squared = codebook.metric != MANHATTAN
+    cdef int i, unit, n_units = codebook.n_units
+    cdef double enough = bound_on_least(sums, n_units, least, ranking.query.k)
+    cdef float limit = <float>beyond_doubt(ranking, sqrt(enough) if squared else enough, squared)
+    cdef int count = codebook.kernels.list_at_most(sums, n_units, limit, close)
+    while close[count - 1] >= n_units:
+        count -= 1
+    cdef int* ordered = close + count
+    cdef int* starts = ordered + count
+    cdef double density = BUCKETS_PER_UNIT * count / (<double>limit - least + FLT_MIN)
+    memset(starts, 0, (BUCKETS_PER_UNIT * count + 2) * sizeof(int))
+    for i in range(count):
+        starts[<int>((<double>sums[close[i]] - least) * density) + 1] += 1
+    for i in range(BUCKETS_PER_UNIT * count):
+        starts[i + 1] += starts[i]
+    cdef int* start
+    for i in range(count):
+        start = starts + <int>((<double>sums[close[i]] - least) * density)
+        ordered[start[0]] = close[i]
+        start[0] += 1
+    for i in range(count):
+        unit = ordered[i]
+        offer(ranking, unit, sqrt(sums[unit]) if squared else sums[unit])
+    report(ranking)
+
+
+cdef float bound_on_least(const float* sums, int count, float least, int k) noexcept nogil:
+    """A value that k of the sums, or a few more, do not exceed. It bisects their bit patterns."""
+    cdef Bits low, middle, high
+    cdef int i, below
+    low.value, high.value = least, LARGEST_SUM
+    while high.pattern - low.pattern > CLOSE_PATTERNS:
+        middle.pattern, below = low.pattern + (high.pattern - low.pattern) // 2, 0
+        for i in range(count):
+            below += sums[i] <= middle.value
+        if below < k:
+            low = middle
+            continue
+        high = middle
+        if below <= k + k // 2:
+            break
+    return high.value
 
 
 cdef inline double beyond_doubt(

@@ -9,6 +9,17 @@ cdef extern from "simd/kernels.h" nogil:
         Py_ssize_t a_row_stride, a_column_stride, b_row_stride, out_row_stride
         bint add
 
+    enum: CROSSED_ROWS
+
+    ctypedef struct Crossing:
+        const double* rows[CROSSED_ROWS]
+        double* out[CROSSED_ROWS]
+        int n_rows
+        bint absolute, takes_roots
+        const double* codebook
+        const double* factors
+        Py_ssize_t n_units, features
+
     enum: MIN_BLOCK, MAX_BLOCK, FEW_FEATURES
 
     ctypedef enum NeighborhoodKind:
@@ -108,6 +119,7 @@ cdef extern from "simd/kernels.h" nogil:
         double (*exact_sum)(
             const void*, bint, bint, const double*, const double*, ptrdiff_t, ptrdiff_t
         ) noexcept nogil
+        bint (*exact_table)(const Crossing*) noexcept nogil
         void (*widen)(const void*, bint, ptrdiff_t, double, double*) noexcept nogil
         void (*add_rows)(const Rows*, const ptrdiff_t*, int, const Totals*) noexcept nogil
         void (*add_column_stats)(

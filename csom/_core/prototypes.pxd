@@ -16,6 +16,7 @@ cdef struct Codebook:
     bint masked            # whether NaN in a row is a gap
     const double* values   # [n_units][features]: as published, or their directions under cosine
     const double* factors
+    bint has_factors       # or else all are 1
     const double* zeros
     Frame frame
     bint frames_float32    # whether the frame's float32 constants are in range

@@ -40,6 +40,7 @@ cdef class Prototypes:
             )
         if values.size == 0:
             raise ValueError("A codebook needs at least one unit and one feature.")
+        codebook.has_factors = factors is not None
         if factors is None:
             factors = np.ones(units.features)
         self.arrays = values, factors

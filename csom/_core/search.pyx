@@ -4,18 +4,21 @@ import numpy as np
 
 from libc.math cimport NAN, isfinite
 
+from .crossing cimport begin_crossing, cross
 from .direct cimport MAX_BATCH, Bench, match_directly, new_bench
 from .index cimport Index
+from .kernels cimport CROSSED_ROWS, Crossing
 from .lone cimport match_lone_rows
 from .metric cimport UNUSABLE, USABLE, Row, Verdict, defining_sum, distance_of, stage
 from .packets cimport Effort, match_packets
-from .prototypes cimport Codebook, Prototypes
-from .ranking cimport Query
+from .prototypes cimport COSINE, EUCLIDEAN, Codebook, Prototypes, values_of
+from .ranking cimport Query, Ranking
 from .rows cimport ceil_divide, is_viewable, round_up, row_at, view_rows, words
 from .runtime cimport Arena, Task, run_tasks, team_size
 
 cdef enum:
     TASK_PRODUCTS = 1 << 22
+    LEAST_CROSSED_ROWS = 4
 
 cdef object ndarray = np.ndarray, empty = np.empty, intp = np.dtype(np.intp)
 
@@ -54,7 +57,7 @@ def match(
     cdef Bench bench
     answer_into(&query, units, distances)
     if index is None or query.rows.count == 0:
-        run_over_rows(match_rows, &query, n_threads)
+        run_over_rows(match_rows, &query, MAX_BATCH, n_threads)
     elif index.layout.embedding.rank and 6 * query.rows.count < query.codebook.kernels.packet:
         arena = Arena.__new__(Arena)
         bench = new_bench(&query, 1, arena)
@@ -91,9 +94,27 @@ def all_distances(Prototypes prototypes not None, rows, int n_threads):
     table, verdicts = np.empty((len(rows), query.codebook.n_units)), np.zeros(len(rows), intp)
     answer_into(&query, verdicts, None)
     query.distances = <double*>words(table, table.size)
-    run_over_rows(fill_distances, &query, n_threads)
+    run_over_rows(fill_distances, &query, CROSSED_ROWS, n_threads)
     check_usable(&query)
     return table
+
+
+def unit_distances(Prototypes prototypes not None, first, second):
+    """The exact distances between the units of two equally long, contiguous intp arrays."""
+    cdef const Codebook* codebook = &prototypes.codebook
+    cdef Py_ssize_t n, count = len(first)
+    found = np.empty(count)
+    cdef const Py_ssize_t* i = <Py_ssize_t*>words(first, count)
+    cdef const Py_ssize_t* j = <Py_ssize_t*>words(second, count)
+    cdef double* out = <double*>words(found, count)
+    cdef Row row = Row(NULL, True, codebook.factors, NULL, 1, NULL)
+    with nogil:
+        for n in range(count):
+            if not (0 <= i[n] < codebook.n_units and 0 <= j[n] < codebook.n_units):
+                raise IndexError("A unit is outside the map.")
+            row.values = values_of(codebook, i[n])
+            out[n] = distance_of(codebook, &row, defining_sum(codebook, &row, j[n]))
+    return found
 
 
 cdef Query new_query(Prototypes prototypes, int k) except *:
@@ -123,15 +144,15 @@ cdef int check_usable(const Query* query) except -1:
     return 0
 
 
-cdef int run_over_rows(Task task, Query* query, int n_threads) except -1:
+cdef int run_over_rows(Task task, Query* query, int batch, int n_threads) except -1:
     cdef Py_ssize_t n = query.rows.count
     cdef Py_ssize_t products = query.codebook.n_units * (query.rows.features + 16)
     cdef int thread, team = 1 if n < 2 else team_size(n_threads, <double>n * products / 8)
-    cdef Py_ssize_t share = min(round_up(TASK_PRODUCTS // products + 1, MAX_BATCH), n // team + 1)
+    cdef Py_ssize_t share = min(round_up(TASK_PRODUCTS // products + 1, batch), n // team + 1)
     cdef Arena arena = Arena.__new__(Arena)
     cdef Job job = Job(query, share, <Bench*>arena.take(team * sizeof(Bench)))
     for thread in range(team):
-        job.benches[thread] = new_bench(query, min(share, MAX_BATCH), arena)
+        job.benches[thread] = new_bench(query, min(share, batch), arena)
     return run_tasks(task, &job, ceil_divide(n, share), team)
 
 
@@ -150,21 +171,53 @@ cdef void match_rows(void* shared, Py_ssize_t task, int thread) noexcept nogil:
 
 cdef void fill_distances(void* shared, Py_ssize_t task, int thread) noexcept nogil:
     cdef const Job* job = <Job*>shared
-    cdef Query* query = job.query
+    cdef Py_ssize_t first = task * job.rows_per_task
+    cdef Py_ssize_t end = min(first + job.rows_per_task, job.query.rows.count)
+    while first < end:
+        fill_lines(job.benches[thread].rankings, first, min(first + CROSSED_ROWS, end))
+        first += CROSSED_ROWS
+
+
+cdef void fill_lines(Ranking* seats, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+    """Measure complete rows together, if there are enough to pay for transposing the codebook."""
+    cdef Query* query = seats.query
     cdef const Codebook* codebook = query.codebook
-    cdef Row* row = &job.benches[thread].rankings.row
-    cdef Py_ssize_t number, unit, start = task * job.rows_per_task
-    cdef double distance
+    cdef Py_ssize_t i, number, unit
+    cdef Row* row
     cdef Verdict verdict
-    for number in range(start, min(start + job.rows_per_task, query.rows.count)):
+    cdef Crossing crossing
+    begin_crossing(&crossing, codebook)
+    crossing.takes_roots = codebook.metric == EUCLIDEAN
+    for number in range(first, end):
+        row = &seats[number - first].row
         verdict = stage(
             codebook, row_at(&query.rows, number), query.rows.is_double, codebook.masked, row
         )
-        for unit in range(codebook.n_units):
-            distance = NAN
-            if verdict == USABLE:
-                distance = distance_of(codebook, row, defining_sum(codebook, row, unit))
-                verdict = USABLE if isfinite(distance) else UNUSABLE
-            query.distances[number * codebook.n_units + unit] = distance
-        if verdict == UNUSABLE:
-            query.units[number], query.has_unusable = UNUSABLE, True
+        if verdict != USABLE or row.observed != NULL or end - first < LEAST_CROSSED_ROWS:
+            fill_line(query, row, number, verdict)
+        else:
+            cross(&crossing, codebook, row, query.distances + number * codebook.n_units)
+    if crossing.n_rows and not codebook.kernels.exact_table(&crossing):
+        for number in range(first, end):  # to find the row at fault
+            row = &seats[number - first].row
+            fill_line(query, row, number, stage(
+                codebook, row_at(&query.rows, number), query.rows.is_double, codebook.masked, row
+            ))
+    elif codebook.metric == COSINE:
+        for i in range(crossing.n_rows):
+            for unit in range(codebook.n_units):
+                crossing.out[i][unit] = distance_of(codebook, row, crossing.out[i][unit])
+
+
+cdef void fill_line(Query* query, Row* row, Py_ssize_t number, Verdict verdict) noexcept nogil:
+    cdef const Codebook* codebook = query.codebook
+    cdef Py_ssize_t unit
+    cdef double distance
+    for unit in range(codebook.n_units):
+        distance = NAN
+        if verdict == USABLE:
+            distance = distance_of(codebook, row, defining_sum(codebook, row, unit))
+            verdict = USABLE if isfinite(distance) else UNUSABLE
+        query.distances[number * codebook.n_units + unit] = distance
+    if verdict == UNUSABLE:
+        query.units[number], query.has_unusable = UNUSABLE, True

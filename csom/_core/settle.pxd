@@ -15,5 +15,6 @@ cdef struct Lanes:
     float* frame_rows    # [packet][frame.padded]
     Bench bench
     Py_ssize_t measured  # direct distances so far
+    int packets_to_cross
 
 cdef void settle(Lanes* lanes) noexcept nogil

@@ -2,12 +2,17 @@
 
 from libc.math cimport INFINITY, sqrt
 
+from .crossing cimport report_crossed
 from .direct cimport match_directly
 from .kernels cimport MAX_PICKED, Kernels, lowest_bit
 from .metric cimport stage
 from .prototypes cimport Codebook
 from .ranking cimport MAX_NORM, Entry, begin, insert, measure, report
+from .repeats cimport recall, remember
 from .rows cimport row_at
+
+cdef enum:
+    CROSSED_PACKETS = 8  # after one on which measuring did not pay
 
 
 cdef void settle(Lanes* lanes) noexcept nogil:
@@ -31,6 +36,10 @@ cdef void settle(Lanes* lanes) noexcept nogil:
             passed_on[n_passed_on] = lanes.numbers[lane]
             n_passed_on += 1
             contested &= ~(1u << lane)
+        elif contested >> lane & 1 and recall(
+            lanes.bench.memos, query, lanes.numbers[lane], norms[lane]
+        ):
+            contested &= ~(1u << lane)
         elif is_plain:
             query.units[lanes.numbers[lane]] = layout.unit_at[<int>winners[lane]]
         elif not contested >> lane & 1:
@@ -39,6 +48,9 @@ cdef void settle(Lanes* lanes) noexcept nogil:
         match_directly(&lanes.bench, passed_on, n_passed_on)
     if contested:
         measure_contenders(lanes, contested, winners)
+    while contested:
+        lane = take_lowest(&contested)
+        remember(lanes.bench.memos, lanes.numbers[lane], norms[lane])
 
 
 cdef inline Ranking* staged(Lanes* lanes, int lane) noexcept nogil:
@@ -61,7 +73,11 @@ cdef inline void order_winners(
 
 
 cdef void measure_contenders(Lanes* lanes, unsigned contested, const float* winners) noexcept nogil:
-    """Starts with each row's best score, which lowers its limit the most."""
+    """Starts with each row's best score, which lowers its limit the most.
+
+    Where float32 tells few units apart, as among near ties, it is quicker to cross the rows with
+    all units in float64. So it gives up once measuring has cost as much as that would.
+    """
     cdef const Codebook* codebook = lanes.query.codebook
     cdef const Kernels* kernels = codebook.kernels
     cdef Packet* packet = &lanes.packet
@@ -73,6 +89,8 @@ cdef void measure_contenders(Lanes* lanes, unsigned contested, const float* winn
     cdef Py_ssize_t slot
     cdef Ranking* ranking
     cdef double norm
+    cdef Ranking* begun[MAX_PACKET]
+    cdef int count = 0
     while left:
         lane = take_lowest(&left)
         ranking = staged(lanes, lane)
@@ -82,8 +100,24 @@ cdef void measure_contenders(Lanes* lanes, unsigned contested, const float* winn
         )
         begin(ranking, lanes.numbers[lane], sqrt(norm))
         measure_lane(lanes, lane, <int>winners[lane], limits)
+        begun[count] = ranking
+        count += 1
+
+    cdef Py_ssize_t d = codebook.frame.features
+    cdef double crossing_cost = codebook.n_units * (d + count * (1 + 1.5 * d / kernels.f64_lanes))
+    cdef Py_ssize_t affordable = <Py_ssize_t>(crossing_cost / (60 + 3 * d // kernels.f64_lanes))
+    cdef Py_ssize_t enough = lanes.measured + affordable + count * packet.k
+    if lanes.packets_to_cross and 2 * count > kernels.packet:
+        lanes.packets_to_cross -= 1
+        lanes.measured = enough
+        report_crossed(begun, count)
+        return
 
     for slot in range(packet.n_kept):
+        if lanes.measured > enough:
+            lanes.packets_to_cross = CROSSED_PACKETS
+            report_crossed(begun, count)
+            return
         members = kernels.contenders(packet, slot, contested, wanting)
         while members:
             member = take_lowest(&members)
@@ -95,8 +129,8 @@ cdef void measure_contenders(Lanes* lanes, unsigned contested, const float* winn
                 if scores[lane] <= limits[lane] and position != winners[lane]:
                     measure_lane(lanes, lane, position, limits)
 
-    while contested:
-        report(&lanes.rankings[take_lowest(&contested)])
+    for lane in range(count):
+        report(begun[lane])
 
 
 cdef inline void measure_lane(Lanes* lanes, int lane, int position, float* limits) noexcept nogil:

@@ -4,6 +4,7 @@
 
 #define MAX_PACKET 32 /* rows in a packet on the widest target; a packet's mask fits `unsigned` */
 #define MAX_PICKED 16 /* best units that a packet keeps track of in lanes */
+#define CROSSED_ROWS 64 /* that share the transposing of a vector of units */
 #define SPARSE_STRIP 32      /* units that a sparse row is scored against in one go */
 #define SLAB 64       /* features that are transposed, and summed, in one go */
 
@@ -47,6 +48,15 @@ typedef struct {
     int *kept;     /* the groups that were under some row's limit when they were scored */
     int n_kept;
 } Packet;
+
+/* Some rows, each to be measured against every unit. */
+typedef struct {
+    const double *rows[CROSSED_ROWS];
+    double *out[CROSSED_ROWS]; /* each [n_units] */
+    int n_rows, absolute, takes_roots;
+    const double *codebook, *factors; /* the factors may be NULL if all are 1 */
+    ptrdiff_t n_units, features;
+} Crossing;
 
 /* Per-unit running sums. */
 typedef struct {

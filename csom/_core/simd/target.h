@@ -3,6 +3,7 @@
 #define ZIP_ROUNDS (F32_LANES == 16 ? 4 : F32_LANES == 8 ? 3 : 2) /* log2 of the lanes */
 
 #include "exact.h"
+#include "table.h"
 #include "direct.h"
 #include "packet.h"
 #include "scan.h"
@@ -17,6 +18,7 @@ const Kernels TARGET = {
     .packet = PACKET,
     .group = GROUP,
     .exact_sum = exact_sum,
+    .exact_table = exact_table,
     .widen = widen,
     .add_rows = add_rows,
     .add_column_stats = add_column_stats,
