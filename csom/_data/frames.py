@@ -11,9 +11,18 @@ from numpy.typing import NDArray
 
 from csom._core.columns import ColumnViews
 from csom._data.files._base import listed
-from csom._data.table import FLOAT32, FLOAT64, HELD_VALUES, Rows, Table, reject_shape
+from csom._data.table import (
+    CONVERTED_VALUES,
+    FLOAT32,
+    FLOAT64,
+    HELD_VALUES,
+    Rows,
+    Table,
+    reject_shape,
+)
 
 SMALL_VALUES = 1 << 16  # frames up to this size are converted at once
+SHORT_ROWS = 4096
 
 
 def as_frame(X: Any, name: str) -> Any:
@@ -37,6 +46,8 @@ def chosen_columns(
     present: Sequence[Any], wanted: tuple[str, ...] | None, name: str
 ) -> tuple[list[Any], tuple[str, ...] | None]:
     """Return the labels of the columns to read, and their names if all labels are text."""
+    if wanted == tuple(present):
+        return list(present), wanted
     if wanted is None or not any(isinstance(label, str) for label in present):
         is_named = all(isinstance(label, str) for label in present)
         return list(present), tuple(map(str, present)) if is_named else None
@@ -47,6 +58,27 @@ def chosen_columns(
             f"It has {listed(map(str, present))}."
         )
     return list(wanted), wanted
+
+
+def short_pandas_table(X: Any, names: tuple[str, ...] | None, name: str) -> Table | None:
+    """Convert a short pandas frame of plain numbers whole, which beats visiting its columns."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(X, pandas.DataFrame):
+        return None
+    present, n_rows = X.columns.tolist(), len(X)
+    if n_rows > SHORT_ROWS or not 0 < n_rows * len(present) <= CONVERTED_VALUES:
+        return None
+    if len(set(present)) < len(present):
+        return None
+    labels, names = chosen_columns(present, names, name)
+    if labels != present:
+        return None
+    kinds = set(X.dtypes.tolist())
+    if not all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
+        return None
+    table = Table(X.to_numpy(FLOAT32 if kinds == {FLOAT32} else FLOAT64), name)
+    table.names = names
+    return table
 
 
 class FrameTable(Table):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom._data.files import TableFile, open_table
-from csom._data.frames import FrameTable, as_frame
+from csom._data.frames import FrameTable, as_frame, short_pandas_table
 from csom._data.partitions import DaskTable, is_dask
 from csom._data.sparse import SparseTable
 from csom._data.streams import FileTable, FunctionTable
@@ -34,6 +34,8 @@ def as_table(
 
 
 def _open(X: Any, names: Names, masked: bool, n_threads: int, name: str) -> Table:
+    if (short := short_pandas_table(X, names, name)) is not None:
+        return short
     if isinstance(X, str | os.PathLike):
         X = open_table(X)
     if isinstance(X, TableFile):

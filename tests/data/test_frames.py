@@ -22,6 +22,7 @@ pytestmark = pytest.mark.usefixtures("size")
 def size(request, monkeypatch):
     if request.param == "large":
         monkeypatch.setattr(frames, "SMALL_VALUES", 0)
+        monkeypatch.setattr(frames, "SHORT_ROWS", 0)
         monkeypatch.setattr(frames, "HELD_VALUES", 0)
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pyarrow import RecordBatch
 
 HEAD_RECORDS = 200
+_DECISIVE_VOTES = 1000  # for one decimal mark; a wide table has them in its first rows
 _FEWEST_TOTALLED_ROWS = 4
 
 
@@ -107,18 +108,19 @@ def _find_layout(head: Sequence[Record], options: Options) -> Layout:
 
 def _is_header(rows: list[list[str]], where: str) -> bool:
     first, *below = rows
-    numeric = [
-        column
-        for column, cells in enumerate(zip(*below, strict=True))
-        if 2 * sum(map(_spelling.is_numeral, cells)) > sum(map(bool, cells))
-    ]
+    numeric = []
+    for column, under in enumerate(zip(*below, strict=True)):
+        if 2 * sum(map(_spelling.is_numeral, under)) > sum(map(bool, under)):
+            if first[column] and not _spelling.is_numeral(first[column]):
+                return True
+            numeric.append(column)
     if not numeric:
         return not any(map(_spelling.NUMBER.fullmatch, first))
     cells = [first[column] for column in numeric if first[column]]
     if not all(map(_spelling.NUMBER.fullmatch, cells)):
         # Names such as 400nm are numerals too, but then the cells below are plain.
         plain = (_spelling.NUMBER.fullmatch(row[c]) for row in below for c in numeric if row[c])
-        return not all(map(_spelling.is_numeral, cells)) or all(plain)
+        return all(plain)
     # Names can be numbers: years, wavelengths, or a frame's 0, 1, 2.
     if not _counts_up(cells) or _counts_up([below[0][column] for column in numeric]):
         return False
@@ -145,6 +147,8 @@ def _find_decimal(body: Sequence[Record], delimiter: str, options: Options) -> s
     votes: Counter[str] = Counter()
     doubts = []
     for record in body:
+        if abs(votes[","] - votes["."]) > _DECISIVE_VOTES:
+            break
         for cell in map(str.strip, record.cells):
             mark = "," if "," in cell else "."
             if mark in cell and _spelling.NUMBER.fullmatch(cell):

@@ -31,7 +31,6 @@ class TextTable(HandMadeTable):
     def __init__(self, path: str, options: Options, is_gzipped: bool) -> None:
         with needs_extra("cli", "Reading CSV files"):
             import chardet
-            import clevercsv
 
         self.path, self.label, self._is_gzipped = path, options.label, is_gzipped
         with self._open("rb") as file:
@@ -52,8 +51,7 @@ class TextTable(HandMadeTable):
         # The detector refuses NUL, which fixed-width exports leave in text.
         start = "".join(islice(self._lines(), options.skip, options.skip + _SAMPLE_LINES))
         start = start[:_SAMPLE_BYTES].replace("\0", "")
-        dialect = None if options.delimiter else clevercsv.Detector().detect(start, DELIMITERS)
-        self.delimiter = options.delimiter or getattr(dialect, "delimiter", "") or ","
+        self.delimiter = options.delimiter or _find_delimiter(start)
         head = list(islice(self._records(options.skip), HEAD_RECORDS))
         super().__init__(path, options, head)
 
@@ -127,6 +125,20 @@ class TextTable(HandMadeTable):
             raise TableError(
                 f"{self.label}, line {line}: {error}. Look for a quote that is not closed."
             ) from None
+
+
+def _find_delimiter(start: str) -> str:
+    """Ask the detector, which is slow on wide tables, only if there is a choice."""
+    present = [mark for mark in DELIMITERS if mark in start]
+    if present in ([], [","]):
+        return ","
+    counts = {line.count(present[0]) for line in start.splitlines()[:-1]}
+    if len(present) == len(counts) == 1 and min(counts) > 1 and '"' not in start:
+        return present[0]
+    with needs_extra("cli", "Reading CSV files"):
+        import clevercsv
+
+    return getattr(clevercsv.Detector().detect(start, DELIMITERS), "delimiter", "") or ","
 
 
 class _BlankSkipper:
