@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import inspect
 import sys
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ class Estimator:
     """Parameters are the arguments of ``__init__``, stored unchanged under their own names."""
 
     @classmethod
+    @cache
     def _defaults(cls) -> dict[str, Any]:
         parameters = inspect.signature(cls).parameters.values()
         return {p.name: p.default for p in parameters if p.kind is not p.VAR_KEYWORD}

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Codebook = NDArray[np.float64]
 
+PLAINLY_FINITE = 1e100  # even when squared and summed
+
 
 def pca_start(job: Job, state: State) -> Codebook:
     """Lay the topology's pattern out along the largest principal components."""
@@ -91,5 +93,7 @@ def checked_codebook(
             f"{name} has {table.n_rows} prototypes, but a map of shape {topology.shape} has "
             f"{topology.n_units} units. Give one prototype for each unit."
         )
-    summarize(table, n_threads=1)  # rejects values that are not finite
-    return table.take(np.arange(table.n_rows))
+    codebook = table.take(np.arange(table.n_rows))
+    if not -PLAINLY_FINITE < float(codebook.min()) <= float(codebook.max()) < PLAINLY_FINITE:
+        summarize(table, n_threads=1)  # rejects values that are not finite, or overflow
+    return codebook

@@ -7,10 +7,13 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from csom import _checks
 from csom._data.space import Space
 
 FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+MANY_COLUMNS = 100
 
 
 def feature_names(space: Space) -> list[str]:
@@ -38,5 +41,17 @@ def frame(columns: Iterable[tuple[str, Any]], library: str | None, like: Any = N
     for candidate in candidates:
         if sys.modules.get(candidate) or importlib.util.find_spec(candidate):
             backend = importlib.import_module(candidate)
+            if candidate == "pandas" and len(named) > MANY_COLUMNS:
+                return _wide_pandas_frame(backend, named)
             return narwhals.from_dict(named, backend=backend).to_native()
     raise ImportError(f"This table needs a data frame library: pip install {candidates[0]}")
+
+
+def _wide_pandas_frame(pandas: Any, named: dict[str, Any]) -> Any:
+    """Hand pandas the float columns as one block, since it is slow to take them one by one."""
+    floats = {k: v for k, v in named.items() if isinstance(v, np.ndarray) and v.dtype == np.float64}
+    if not floats:
+        return pandas.DataFrame(named)
+    block = pandas.DataFrame(np.array(list(floats.values())).T, columns=list(floats), copy=False)
+    rest = pandas.DataFrame({name: values for name, values in named.items() if name not in floats})
+    return pandas.concat([rest, block], axis=1)[list(named)] if rest.size else block

@@ -45,25 +45,28 @@ def unit_means(som: SOM, X: Any, targets: Targets) -> tuple[Floats, Floats]:
         links.add(batch)
         placed = np.flatnonzero(batch.is_placed)
         for first in range(0, len(placed), size):
-            rows = placed[first : first + size]
+            part = slice(first, first + size)
+            rows = part if len(placed) == len(batch.units) else placed[part]
             units, distances = batch.units[rows], batch.distances[rows]
             values = targets.expand(targets.y[batch.place][rows])
             is_known = ~np.isnan(values)
             votes = np.hstack([np.where(is_known, values, 0), is_known])
-            weights = np.nan_to_num(ratio(distances[:, :1], distances), nan=1) ** VOTE_FALLOFF
+            weights = np.fmin(ratio(distances[:, :1], distances), 1) ** VOTE_FALLOFF
             add_rows(own, units[:, 0], votes)
             for rank in range(1, units.shape[1]):
                 add_rows(borrowed, units[:, rank], votes * weights[:, rank, None])
     cap = MOST_BORROWED_ROWS / np.maximum(borrowed[:, width:], MOST_BORROWED_ROWS)
-    sums, support = np.hsplit(own + borrowed * np.tile(cap, 2), 2)
+    sums = own[:, :width] + borrowed[:, :width] * cap
+    support = own[:, width:] + borrowed[:, width:] * cap
     if not support.any(axis=0).all():
         raise ValueError("y has no known value for a row with observed features. Label some rows.")
     means = ratio(sums, support)
-    patterns, pattern_of = np.unique(support > 0, axis=1, return_inverse=True)
-    for number, is_labelled in enumerate(patterns.T):
-        if not is_labelled.all():
-            columns = pattern_of.ravel() == number
-            means[:, columns] = means[_donors(fitted, links.pairs, is_labelled)][:, columns]
+    alike: dict[bytes, list[int]] = {}  # the columns that are unknown on the same units
+    for column in np.flatnonzero(~support.all(axis=0)).tolist():
+        alike.setdefault((support[:, column] > 0).tobytes(), []).append(column)
+    for columns in alike.values():
+        donors = _donors(fitted, links.pairs, support[:, columns[0]] > 0)
+        means[:, columns] = means[donors][:, columns]
     return means, support
 
 

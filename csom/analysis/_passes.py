@@ -14,6 +14,8 @@ from csom._map import Floats, Units
 from csom._som import SOM
 from csom.metrics._common import opened
 
+FEW_COLUMNS = 4
+
 
 class Batch(NamedTuple):
     """Consecutive rows, with the ``(n, k)`` nearest units and distances of each."""
@@ -67,6 +69,10 @@ def check_length(values: NDArray[Any], name: str, n_rows: int) -> None:
 def add_rows(totals: Floats, groups: Units, values: NDArray[Any]) -> None:
     """Add ``values[i]`` to ``totals[groups[i]]``; `totals` is 2-D and contiguous."""
     width = totals.shape[1]
+    if width <= FEW_COLUMNS:
+        for column in range(width):
+            np.add.at(totals[:, column], groups, values[:, column].astype(np.float64, copy=False))
+        return
     cells = groups[:, None] * width + np.arange(width)
     # Only flat float64 operands take NumPy's fast path.
     np.add.at(totals.reshape(-1), cells.ravel(), values.astype(np.float64, copy=False).ravel())
@@ -117,8 +123,11 @@ class Links:
 
     def add(self, batch: Batch) -> None:
         """Note the pairs of these rows."""
-        units = batch.units[batch.is_placed].astype(np.int64, copy=False)
-        self._codes = np.union1d(self._codes, units[:, :1] * self._n_units + units[:, 1:2])
+        units = batch.units.astype(np.int64, copy=False)
+        codes = np.sort(np.append(self._codes, units[:, :1] * self._n_units + units[:, 1:2]))
+        # Quicker than `unique`, which hashes. Rows without a unit have negative codes.
+        codes = codes[codes.searchsorted(0) :]
+        self._codes = np.append(codes[:1], codes[1:][codes[1:] != codes[:-1]])
 
     @property
     def pairs(self) -> Units:

@@ -17,6 +17,15 @@ def rows(rng, monkeypatch):
     return som, X, table.assign(label=rng.choice(np.array(["a", "b", None]), 120))
 
 
+def test_a_wide_pandas_summary_equals_the_polars_one(rng):
+    rows = rng.random((60, 130))
+    som, labels = csom.SOM((2, 3)).fit(rows), rng.choice(["a", "b"], 60)
+    wide = csom.unit_summary(som, rows, labels, library="pandas")
+    expected = csom.unit_summary(som, rows, labels, library="polars").to_dict(as_series=False)
+    assert list(wide) == list(expected)
+    np.testing.assert_equal(wide.to_dict("list"), expected)
+
+
 def test_unit_summary_equals_a_group_by(rows):
     som, X, table = rows
     summary, groups = csom.unit_summary(som, X, table.label), table.groupby("unit")
