@@ -93,12 +93,14 @@ def test_units_that_float32_cannot_tell_apart_are_ranked_exactly(simd_target, dt
 
 @pytest.mark.parametrize("features", [1, 7, 8, 9, 128, 129, 300, 1031])
 @pytest.mark.parametrize("scaled", [False, True])
-def test_a_table_of_distances_has_the_oracles_bits(simd_target, features, scaled, rng):
+def test_all_or_most_distances_have_the_oracles_bits(simd_target, features, scaled, rng):
     X, codebook = rng.normal(size=(67, features)), rng.normal(size=(19, features))
     factors = rng.random(features) if scaled else None
     for rows in (X, X.astype(np.float32)):
         squared = oracle.squared_distances(rows, codebook, factors if scaled else 1.0)
         np.testing.assert_array_equal(Search(codebook, factors).distances(rows), np.sqrt(squared))
+        found = Search(codebook, factors).match(rows, 12)
+        np.testing.assert_array_equal(found[0], np.argsort(squared, axis=1, kind="stable")[:, :12])
     X[41, -1] = np.inf
     with pytest.raises(UnmatchedRow, match="Row 41"):
         Search(codebook, factors).distances(X)

@@ -10,6 +10,7 @@ from .ranking cimport Entry, Ranking, insert, report
 
 cdef enum:
     RANKED_UNITS = 64  # at a time
+    LEAST_CROSSED_ROWS = 4  # that pay for transposing the codebook
 
 
 cdef inline void begin_crossing(Crossing* crossing, const Codebook* codebook) noexcept nogil:

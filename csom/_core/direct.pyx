@@ -4,6 +4,7 @@ from libc.float cimport FLT_MIN
 from libc.math cimport INFINITY, sqrt
 from libc.string cimport memset
 
+from .crossing cimport LEAST_CROSSED_ROWS, report_crossed
 from .metric cimport ROW_SCRATCH, USABLE, Verdict, needs_float64, stage
 from .prototypes cimport MANHATTAN, Codebook, table_row
 from .ranking cimport MAX_NORM, Entry, begin, cutoff, offer, report, report_exactly, report_none
@@ -101,6 +102,8 @@ cdef void match_batch(Bench* bench, int count) noexcept nogil:
     cdef Py_ssize_t units = round_up(n_units, WIDEST_VECTOR)
     cdef float least[MAX_BATCH]
     cdef int seat
+    if count >= LEAST_CROSSED_ROWS and match_crossed(bench, count):
+        return
     for seat in range(count):
         least[seat] = INFINITY
     while first < n_units:
@@ -115,6 +118,23 @@ cdef void match_batch(Bench* bench, int count) noexcept nogil:
     for seat in range(count):
         rank_close_units(&bench.rankings[seat], bench.sums + seat * units, least[seat], bench.close)
         remember(bench.memos, bench.rankings[seat].number, <float>bench.rankings[seat].norm)
+
+
+cdef bint match_crossed(Bench* bench, int count) noexcept nogil:
+    """Skip float32 for wide, complete rows that need most of their exact distances anyway."""
+    cdef const Query* query = bench.rankings.query
+    cdef Ranking* rankings[MAX_BATCH]
+    cdef int seat
+    if query.k < MANY_UNITS or 2 * query.k < query.codebook.n_units:
+        return False
+    if query.rows.features < 16 * query.k:
+        return False
+    for seat in range(count):
+        rankings[seat] = &bench.rankings[seat]
+        if rankings[seat].row.observed != NULL:
+            return False
+    report_crossed(rankings, count)
+    return True
 
 
 cdef void rank_close_units(

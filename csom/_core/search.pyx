@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport NAN, isfinite
 
-from .crossing cimport begin_crossing, cross
+from .crossing cimport LEAST_CROSSED_ROWS, begin_crossing, cross
 from .direct cimport MAX_BATCH, Bench, match_directly, new_bench
 from .index cimport Index
 from .kernels cimport CROSSED_ROWS, Crossing
@@ -18,7 +18,6 @@ from .runtime cimport Arena, Task, run_tasks, team_size
 
 cdef enum:
     TASK_PRODUCTS = 1 << 22
-    LEAST_CROSSED_ROWS = 4
 
 cdef object ndarray = np.ndarray, empty = np.empty, intp = np.dtype(np.intp)
 

@@ -15,7 +15,7 @@ typedef struct {
     /* The sum that defines the distance from x to w under the factors c, over some features. */
     double (*exact_sum)(const void *x, int is_double, int absolute, const double *w,
                         const double *c, ptrdiff_t start, ptrdiff_t end);
-    /* The same sums, or their roots, from some rows to all units; returns whether all are finite. */
+    /* The same sums, or their roots, from some rows to all units; 0 if one is not finite. */
     int (*exact_table)(const Crossing *job);
     /* Writes x * scale in float64. */
     void (*widen)(const void *x, int is_double, ptrdiff_t features, double scale, double *out);

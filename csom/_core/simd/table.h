@@ -34,7 +34,8 @@ static void table_leaf(const Crossing *job, ptrdiff_t unit, ptrdiff_t start, int
         w[lane] = job->codebook + member * job->features + start;
     }
     for (int j = 0; j < n; j++) {
-        UNROLL for (int lane = 0; lane < F64_LANES; lane++) lines[j * F64_LANES + lane] = w[lane][j];
+        UNROLL for (int lane = 0; lane < F64_LANES; lane++)
+            lines[j * F64_LANES + lane] = w[lane][j];
     }
     for (int i = 0; i < job->n_rows; i++) {
         const double *x = job->rows[i] + start;
