@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -93,13 +94,13 @@ class Map:
 
     def quantization_error(self, table: Table, n_threads: int = 0) -> float:
         """Return the mean distance from a row to its unit."""
-        return _mean(*table.reduce(partial(self._totals, None), np.add, n_threads))
+        return _mean(*table.reduce(partial(self._totals, None), operator.add, n_threads))
 
     def topographic_error(
         self, table: Table, radius: float = NEIGHBOR_RADIUS, n_threads: int = 0
     ) -> float:
         """Return the share of rows whose two best units are over `radius` steps apart."""
-        return _mean(*table.reduce(partial(self._totals, radius), np.add, n_threads))
+        return _mean(*table.reduce(partial(self._totals, radius), operator.add, n_threads))
 
     def hits(self, table: Table, n_threads: int = 0) -> Units:
         """Return how many rows each unit wins."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,11 +51,11 @@ def _open(X: Any, names: Names, masked: bool, n_threads: int, name: str) -> Tabl
             "that returns a fresh iterator of chunks, or give each chunk to partial_fit."
         )
     if callable(X):
-        return FunctionTable(X, names, lambda *chunk: _chunk_table(*chunk, n_threads=n_threads))
+        return FunctionTable(X, names, partial(_chunk_table, n_threads=n_threads))
     if (frame := as_frame(X, name)) is not None:
         return FrameTable(frame, names, name, n_threads)
     if masked and isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.result_type(X.dtype, np.float32), copy=False).filled(np.nan)
+        X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32), copy=False), np.nan)
     return Table(X, name)
 
 

@@ -115,7 +115,8 @@ def shaped_by_target(som: SOM, X: Any, targets: Targets, weight: float, is_one_h
     )
     values *= weight * spread / np.sqrt(np.where(variances > 0, variances, 1))
 
-    params = som.get_params() | dict.fromkeys(("shape", "scale", "feature_weights"))
+    params = som.get_params()
+    params.update(shape=None, scale=None, feature_weights=None)
     params["topology"] = fitted.topology
     if not isinstance(som.init, str):
         start = space.scaled(np.reshape(som.init, fitted.codebook.shape))
