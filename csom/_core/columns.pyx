@@ -1,4 +1,4 @@
-"""Work on columns: laying them side by side as rows, and summing them past gaps."""
+"""Work on columns: laying them side by side as rows, and summing them by weight."""
 
 import numpy as np
 
@@ -34,6 +34,14 @@ cdef struct CopyJob:
     const Py_ssize_t* indices
     Rows out
     Py_ssize_t first, stripe, rows_per_task
+
+
+cdef struct SumJob:
+    Rows rows
+    const double* shift
+    const double* weights
+    double* sums
+    Py_ssize_t rows_per_task, line
 
 
 cdef class ColumnViews:
@@ -145,16 +153,54 @@ cdef inline void copy_group(
         )
 
 
+def weighted_sums(rows, shift, weights, int n_threads=0):
+    """Per column of complete rows, the weighted sum and sum of squares of the values minus `shift`."""
+    cdef SumJob job
+    view_rows(rows, -1, &job.rows)
+    cdef Py_ssize_t n = job.rows.count, d = job.rows.features
+    job.shift, job.weights = <double*>words(shift, d), <double*>words(weights, n)
+    job.rows_per_task = max(LEAST_STRIPE_ROWS, TASK_VALUES // d)
+    job.line = d + 16  # so that no two tasks write to one cache line
+    blocks = np.zeros((ceil_divide(n, job.rows_per_task), 2, job.line))
+    job.sums = <double*>words(blocks, blocks.size)
+    run_tasks(sum_share, &job, len(blocks), team_size(n_threads, n * d))
+    return blocks.sum(axis=0)[:, :d]
+
+
+cdef void sum_share(void* shared, Py_ssize_t task, int thread) noexcept nogil:
+    cdef const SumJob* job = <SumJob*>shared
+    cdef Py_ssize_t i, start = task * job.rows_per_task
+    cdef double* sums = job.sums + 2 * task * job.line
+    for i in range(start, min(start + job.rows_per_task, job.rows.count)):
+        if job.rows.is_double:
+            add_weighted(job, <const double*>row_at(&job.rows, i), job.weights[i], sums)
+        else:
+            add_weighted(job, <const float*>row_at(&job.rows, i), job.weights[i], sums)
+
+
+cdef inline void add_weighted(
+    const SumJob* job, const source_t* x, double weight, double* sums
+) noexcept nogil:
+    cdef Py_ssize_t j
+    cdef const double* shift = job.shift
+    cdef double* squares = sums + job.line
+    cdef double value
+    for j in range(job.rows.features):
+        value = x[j] - shift[j]
+        sums[j] += value * weight
+        squares[j] += value * value * weight
+
+
 def observed_stats(rows, weights):
     """Like `column_stats`, but weighted, and passing over NaN.
 
     Per column: least, greatest, sum, sum of squares, weight, and the shift that the sums are
-    about, which is the first observed value. Also returns whether there was a gap.
+    about, which is the first observed value.
     """
     cdef Rows view
     view_rows(rows, -1, &view)
     cdef const double* shares = NULL if weights is None else <double*>words(weights, view.count)
-    stats = np.zeros((7, view.features))
+    stats = np.zeros((6, view.features))
     stats[0], stats[1] = INFINITY, -INFINITY
     cdef double* out = <double*>words(stats, stats.size)
     with nogil:
@@ -162,7 +208,7 @@ def observed_stats(rows, weights):
             add_observed(&view, <const double*>view.data, shares, out)
         else:
             add_observed(&view, <const float*>view.data, shares, out)
-    return stats[:6], bool(stats[6].any())
+    return stats
 
 
 cdef void add_observed(
@@ -174,15 +220,14 @@ cdef void add_observed(
     cdef double* squares = total + d
     cdef double* weight = squares + d
     cdef double* shift = weight + d
-    cdef double* gaps = shift + d
-    cdef double value, share, seen
+    cdef double value, share
     for j in range(d):
         for i in range(rows.count):
             x = <const source_t*>row_at(rows, i)
             if not isnan(x[j]):
                 shift[j] = x[j]
                 break
-    # Short loops without branches, which compilers turn into vector code.
+    # Gaps fall at random, so these loops have no branches to mispredict.
     for i in range(rows.count):
         x, share = <const source_t*>row_at(rows, i), 1 if weights == NULL else weights[i]
         for j in range(d):
@@ -190,9 +235,7 @@ cdef void add_observed(
             low[j] = value if value < low[j] else low[j]
             high[j] = value if value > high[j] else high[j]
         for j in range(d):
-            seen = x[j] == x[j]
-            weight[j] += seen * share
-            gaps[j] += 1 - seen
+            weight[j] += (x[j] == x[j]) * share
         for j in range(d):
             value = x[j] - shift[j]
             value = value if x[j] == x[j] else 0

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom._core.accumulate import column_stats
-from csom._core.columns import observed_stats
+from csom._core.columns import observed_stats, weighted_sums
 from csom._data.partitions import DaskTable
 from csom._data.sampling import Thinner
 from csom._data.table import VIEWED_ROWS, Rows, Table, Weights
@@ -98,16 +98,17 @@ def _of_chunk(rows: Rows, weights: Weights, masked: bool, n_threads: int) -> Col
     with np.errstate(over="ignore", invalid="ignore"):
         if not isinstance(rows, np.ndarray):
             return _of_sparse(rows, weights)
-        if weights is None:
-            # Sums about a real row keep their precision when the data lie far from zero.
-            shift = rows[0].astype(np.float64)
-            low, high, total, squares = column_stats(rows, shift, n_threads)
-            if not masked or math.isfinite(squares.sum()):
-                offset, weight = total / len(rows), np.full(len(shift), float(len(rows)))
-                squares = np.maximum(squares - total * offset, 0)
-                return Columns(low, high, shift + offset, squares, weight)
-        (low, high, total, squares, weight, shift), has_gaps = observed_stats(rows, weights)
-        offset = total / _positive(weight)
+        # Sums about a real row keep their precision when the data lie far from zero.
+        shift, has_gaps = rows[0].astype(np.float64), False
+        low, high, total, squares = column_stats(rows, shift, n_threads)
+        if masked and not math.isfinite(squares.sum()):  # gaps, or else an error to come
+            low, high, total, squares, weight, shift = observed_stats(rows, weights)
+            offset, has_gaps = total / _positive(weight), True
+        else:
+            if weights is not None:
+                total, squares = weighted_sums(rows, shift, weights, n_threads)
+            weight = np.full(len(shift), float(len(rows)) if weights is None else weights.sum())
+            offset = total / weight
         squares = np.maximum(squares - total * offset, 0)
         return Columns(low, high, shift + offset, squares, weight, has_gaps)
 

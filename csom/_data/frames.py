@@ -162,9 +162,9 @@ def _is_viewable(source: Any) -> bool:
 
 
 def _is_float32(source: Any) -> bool:
-    return (
-        source.dtype == FLOAT32 if isinstance(source, np.ndarray) else source.dtype == _nw().Float32
-    )
+    import narwhals as nw
+
+    return source.dtype == (FLOAT32 if isinstance(source, np.ndarray) else nw.Float32)
 
 
 def _floats(source: Any) -> NDArray[Any]:
@@ -174,10 +174,6 @@ def _floats(source: Any) -> NDArray[Any]:
         return source.astype(FLOAT64)
     if source.implementation.is_pyarrow():  # whose safe cast refuses integers past 2**53
         return source.to_native().cast("float64", safe=False).to_numpy()
-    return np.asarray(source.cast(_nw().Float64).to_numpy(), FLOAT64)
+    import narwhals as nw
 
-
-def _nw() -> Any:
-    import narwhals
-
-    return narwhals
+    return np.asarray(source.cast(nw.Float64).to_numpy(), FLOAT64)
