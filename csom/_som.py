@@ -174,7 +174,7 @@ class SOM(Transformer):
         ----------
         X : array, frame, sparse matrix, path, function or Dask collection
             Rows by features; never modified. A path is a CSV, Parquet or ``.npy`` table, and a
-            function returns a fresh iterator of chunks. See docs/production.md.
+            function returns a fresh iterator of chunks. See docs/data.md.
         y : ignored
         sample_weight : array of shape (n_rows,), optional
             How much each row counts, in training and in scaling. 0 leaves a row out.
