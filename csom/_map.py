@@ -104,7 +104,7 @@ class Map:
 
     def hits(self, table: Table, n_threads: int = 0) -> Units:
         """Return how many rows each unit wins."""
-        return table.reduce(self._hits, np.add, n_threads)
+        return table.reduce(self._hits, operator.add, n_threads)
 
     def unit_distances(self, i: Units, j: Units) -> Floats:
         """Return the distances between the prototypes of units ``i[n]`` and ``j[n]``."""
