@@ -59,12 +59,15 @@ def fill_gaps(rows, units, gains, codebook, slopes, floors, out, int n_threads=0
 
 cdef void fill_block(void* shared, Py_ssize_t task, int thread) noexcept nogil:
     cdef const Job* job = <Job*>shared
+    cdef const char* x
+    cdef const char* out
     cdef Py_ssize_t row, first = task * job.rows_per_task
     for row in range(first, min(first + job.rows_per_task, job.rows.count)):
+        x, out = row_at(&job.rows, row), row_at(&job.out, row)
         if job.rows.is_double:
-            fill_row(job, row, thread, <double*>row_at(&job.rows, row), <double*>row_at(&job.out, row))
+            fill_row(job, row, thread, <double*>x, <double*>out)
         else:
-            fill_row(job, row, thread, <float*>row_at(&job.rows, row), <float*>row_at(&job.out, row))
+            fill_row(job, row, thread, <float*>x, <float*>out)
 
 
 cdef inline void fill_row(
