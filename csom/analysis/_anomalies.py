@@ -14,12 +14,13 @@ from csom import _checks, _storage
 from csom._data.sources import as_table
 from csom._data.space import Space
 from csom._data.table import Rows
+from csom._data.uniform import UniformSample
 from csom._som import SOM
 from csom._types import Floats, Units
 from csom.analysis._common import points, share
 from csom.analysis._frames import feature_names, frame
 from csom.analysis._model import MapModel, SOMSpec
-from csom.analysis._passes import Reservoir, batches, ratio
+from csom.analysis._passes import batches, ratio
 from csom.metrics._common import opened
 
 SHRINKAGE_ROWS = 10
@@ -65,7 +66,7 @@ class AnomalyDetector(MapModel):
         """Learn what is normal from `X`; `y` is ignored."""
         som, rate = self._own_som(), share("false_alarm_rate", self.false_alarm_rate)
         is_held_out = None if som.__sklearn_is_fitted__() else _train_on_part(som, X, rate)
-        sample = Reservoir(max(KEPT_ROWS, math.ceil(AMPLE_EXCEEDANCES / rate)))
+        sample = UniformSample(max(KEPT_ROWS, math.ceil(AMPLE_EXCEEDANCES / rate)))
         hits = np.zeros(len(som.codebook_), np.intp)
         for batch in batches(som, X):
             used = batch.is_placed & (True if is_held_out is None else is_held_out[batch.place])

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom._data.table import CONVERTED_VALUES
+from csom._data.uniform import UniformSample
 from csom._map import Map
 from csom._som import SOM
 from csom._types import Floats, Units
 from csom.analysis._common import distinct_pairs, with_codebook
-from csom.analysis._passes import Links, Reservoir, add_rows, paired, ratio
+from csom.analysis._passes import Links, add_rows, paired, ratio
 
 VOTING_UNITS = 4
 VOTE_FALLOFF = 8  # a unit 10% farther than the best gets half a vote
@@ -100,7 +101,7 @@ def shaped_by_target(som: SOM, X: Any, targets: Targets, weight: float, is_one_h
     if space.metric == "cosine":
         raise ValueError("target_weight cannot be combined with metric='cosine'. Leave it at 0.")
     guesses, _ = unit_means(som, X, targets)
-    sample = Reservoir(max(MOST_JOINT_VALUES // (n_features + targets.width), len(guesses)))
+    sample = UniformSample(max(MOST_JOINT_VALUES // (n_features + targets.width), len(guesses)))
     for batch in paired(som, X, targets.y, "y"):
         placed = batch.is_placed
         sample.add(batch.dense(placed), targets.y[batch.place][placed], batch.units[placed, 0])

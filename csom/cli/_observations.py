@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from csom._data.files import _cells
 from csom._data.table import Rows
+from csom._data.uniform import UniformSample
 from csom._som import SOM
-from csom.analysis._passes import Reservoir
 from csom.cli._rows import SAMPLED_VALUES, Pass
 
 _MOST_SAMPLED_ROWS = 100_000
@@ -45,7 +45,9 @@ class Observations:
         self.hits = np.zeros(som.topology_.n_units, np.int64)
         self.unusual: list[UnusualRow] = []
         total = 0.0
-        sample = Reservoir(max(1, min(_MOST_SAMPLED_ROWS, SAMPLED_VALUES // som.n_features_in_)))
+        sample = UniformSample(
+            max(1, min(_MOST_SAMPLED_ROWS, SAMPLED_VALUES // som.n_features_in_))
+        )
         for cells, rows in reading:
             units, distances = (answer[:, 0] for answer in som.match(rows))
             placed = np.flatnonzero(units >= 0)

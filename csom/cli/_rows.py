@@ -14,8 +14,8 @@ from tqdm import tqdm
 from csom._data.files import TableError, TableFile
 from csom._data.files._base import listed
 from csom._data.table import Rows
+from csom._data.uniform import UniformSample
 from csom._training.progress import PATIENCE_SECONDS
-from csom.analysis._passes import Reservoir
 from csom.cli._console import counted
 
 SAMPLED_VALUES = 1 << 23
@@ -50,7 +50,7 @@ class Pass:
 
     def sample(self, most_rows: int = SAMPLED_VALUES) -> Rows:
         """Make the pass, and return the rows that are not blank, or a uniform sample of them."""
-        kept = Reservoir(max(1, min(most_rows, SAMPLED_VALUES // len(self.gaps))))
+        kept = UniformSample(max(1, min(most_rows, SAMPLED_VALUES // len(self.gaps))))
         for _, rows in self:
             kept.add(rows[~np.isnan(rows).all(axis=1)] if self.n_blank_rows else rows)
         self.require_values()

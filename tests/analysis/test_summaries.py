@@ -59,14 +59,3 @@ def test_clusters_serve_as_groups_of_their_own_map_only(rows):
 def test_labels_must_match_the_rows(rows, n_labels):
     with pytest.raises(ValueError, match=f"120 rows, but groups has {n_labels}"):
         csom.group_summary(*rows[:2], np.zeros(n_labels))
-
-
-def test_the_reservoir_is_bounded_ordered_and_even():
-    sample = _passes.Reservoir(1000)
-    for part in np.split(np.arange(100_000), 200):
-        sample.add(part, -part)
-    kept, negated = sample.columns()
-    assert len(kept) == 1000
-    assert (np.diff(kept) > 0).all()
-    assert (kept == -negated).all()
-    assert np.bincount(kept // 25_000).min() > 200
