@@ -51,7 +51,7 @@ class Estimator:
         defaults = self._defaults()
         changed = (
             f"{name}={_brief(value)}"
-            for name, value in self.get_params().items()
+            for name, value in self.get_params(deep=False).items()
             if _brief(value) != _brief(defaults[name])
         )
         return f"{type(self).__name__}({', '.join(changed)})"

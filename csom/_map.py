@@ -15,10 +15,9 @@ from csom._core.search import UnmatchedRow
 from csom._data.space import Space
 from csom._data.table import CONVERTED_VALUES, Rows, Table
 from csom._search import Search
+from csom._types import Floats, Units
 from csom.topology import Topology
 
-Units = NDArray[np.intp]
-Floats = NDArray[np.float64]
 Answer = TypeVar("Answer")
 
 RADIUS_TOLERANCE = 1e-6  # hexagonal neighbours are 1 step apart only up to rounding

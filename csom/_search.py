@@ -12,12 +12,11 @@ from csom._core.accumulate import accumulate
 from csom._core.prototypes import Prototypes
 from csom._core.search import UnmatchedRow, all_distances, nearest_to_one, unit_distances
 from csom._routes import Router
+from csom._types import Floats, Units
 
 if TYPE_CHECKING:
     from csom._core.sparse import SparseIndex
 
-Units = NDArray[np.intp]
-Floats = NDArray[np.float64]
 Answer = TypeVar("Answer")
 
 MAX_SPARSE_DENSITY = 0.1  # fuller rows are quicker to search as dense ones

@@ -14,10 +14,8 @@ from csom._data.files import TableFile, open_table
 from csom._data.frames import FrameTable, as_frame, short_pandas_table
 from csom._data.partitions import DaskTable, is_dask
 from csom._data.sparse import SparseTable
-from csom._data.streams import FileTable, FunctionTable
+from csom._data.streams import FileTable, FunctionTable, Names
 from csom._data.table import Table
-
-Names = tuple[str, ...] | None
 
 
 def as_table(

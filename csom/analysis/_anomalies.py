@@ -134,7 +134,7 @@ class AnomalyDetector(MapModel):
             alarms = np.flatnonzero(scores > self.threshold_)
             units, rows = batch.units[alarms, 0], batch.dense(alarms)
             prototypes = fitted.codebook[units]
-            shares = _shares(fitted.space, rows, prototypes)
+            shares = feature_shares(fitted.space, rows, prototypes)
             ranked = np.argsort(-shares, axis=1, kind="stable")[:, :top]
             alarm, rank = np.nonzero(np.take_along_axis(shares, ranked, axis=1) > 0)
             cell = alarm, ranked[alarm, rank]
@@ -199,7 +199,7 @@ def _calibrate(units: Units, distances: Floats, n_units: int, rate: float) -> tu
     return totals / counts, float(np.quantile(scores, 1 - rate, method="weibull"))
 
 
-def _shares(space: Space, rows: Rows, prototypes: Rows) -> Floats:
+def feature_shares(space: Space, rows: Rows, prototypes: Rows) -> Floats:
     """Return each feature's share of each row's distance; a gap has none."""
     gaps = np.isnan(rows)
     parts = np.abs(points(space, np.where(gaps, 0, rows)) - points(space, prototypes * ~gaps))

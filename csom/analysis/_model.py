@@ -58,14 +58,6 @@ class MapModel(Estimator):
         """The column names, if the map was trained on named columns."""
         return self._fitted_som().feature_names_in_
 
-    def __repr__(self) -> str:
-        changed = (
-            f"{name}={getattr(self, name)!r}"
-            for name, default in self._defaults().items()
-            if repr(getattr(self, name)) != repr(default)
-        )
-        return f"{type(self).__name__}({', '.join(changed)})"
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "som_")
 

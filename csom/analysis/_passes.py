@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from csom._core.search import UnmatchedRow
 from csom._data.table import CONVERTED_VALUES, Rows, dense
-from csom._map import Floats, Units
 from csom._som import SOM
+from csom._types import Floats, Units
 from csom.metrics._common import opened
 
 FEW_COLUMNS = 4

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom import _storage
-from csom._map import Floats, Units
+from csom._types import Floats, Units
 
 
 def label_column(y: Any, name: str = "y") -> NDArray[Any]:
@@ -43,7 +43,7 @@ def encode(labels: NDArray[Any], unlabeled: Any = None) -> tuple[NDArray[Any], U
         distinct = np.fromiter(places, object, len(places))
     else:
         distinct, codes = np.unique(labels, return_inverse=True)
-    kept = [i for i, label in enumerate(distinct) if not (_is_gap(label) or label == unlabeled)]
+    kept = [i for i, label in enumerate(distinct) if not (is_gap(label) or label == unlabeled)]
     with suppress(TypeError):  # labels of mixed types stay in order of appearance
         kept = sorted(kept, key=distinct.__getitem__)
     renumbered = np.full(len(distinct), -1, np.intp)
@@ -55,7 +55,7 @@ def numeric_targets(y: Any) -> Floats:
     """Return `y` as 1-D or 2-D floats, with NaN for what is unknown."""
     values = _as_array(y, "y")
     if values.dtype == object:
-        values = np.where(np.vectorize(_is_gap, otypes=[bool])(values), np.nan, values)
+        values = np.where(np.vectorize(is_gap, otypes=[bool])(values), np.nan, values)
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported: give each part of y a column of its own.")
     if values.ndim not in (1, 2) or not values.size:
@@ -100,7 +100,8 @@ def _as_array(y: Any, name: str) -> NDArray[Any]:
     return np.asarray(y)
 
 
-def _is_gap(label: Any) -> bool:
+def is_gap(label: Any) -> bool:
+    """Whether a label is None, NaN, NaT or NA."""
     # NaN and NaT differ from themselves; pandas' NA will not say.
     return label is None or type(label).__name__ == "NAType" or bool(label != label)
 

@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 from csom import __version__, _checks, metrics, plot
 from csom._som import SOM
 from csom.analysis import Clusters, cluster
-from csom.analysis._anomalies import _shares
+from csom.analysis._anomalies import feature_shares
 from csom.analysis._frames import feature_names
 from csom.cli import _columns
 from csom.cli._console import Summary, counted, labelled
@@ -252,7 +252,7 @@ class _Report:
 
     def _oddity(self, row: UnusualRow) -> Html:
         prototype = self._som.codebook_[row.unit]
-        shares = np.nan_to_num(_shares(self._space, row.values[None], prototype[None])[0])
+        shares = np.nan_to_num(feature_shares(self._space, row.values[None], prototype[None])[0])
         if not shares.any():
             return Html()
         feature = int(shares.argmax())

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 
 from csom._types import Floats, Units
+from csom.analysis._targets import is_gap
 
 # Petroff's ten colours, chosen to stay apart under the common colour-vision deficiencies.
 _HUES = to_rgba_array(
@@ -33,7 +34,7 @@ class Classes(NamedTuple):
 def classes_of(labels: np.ndarray) -> Classes:
     """Number labels of any type. None and NaN are missing."""
     if labels.dtype.kind == "O":
-        is_known = np.array([not _is_missing(label) for label in labels], dtype=bool)
+        is_known = np.array([not is_gap(label) for label in labels], dtype=bool)
     else:
         is_known = np.ma.filled(labels == labels, False)
     known = np.asarray(labels[is_known])
@@ -48,10 +49,3 @@ def classes_of(labels: np.ndarray) -> Classes:
 
 def _is_float(label: Any) -> bool:
     return isinstance(label, float | np.floating)
-
-
-def _is_missing(label: Any) -> bool:
-    try:
-        return label is None or bool(label != label)
-    except TypeError:  # pandas.NA is neither equal nor unequal to itself
-        return True
