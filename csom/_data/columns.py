@@ -9,15 +9,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from csom._core.accumulate import column_stats
 from csom._core.columns import observed_stats, weighted_sums
 from csom._data.partitions import DaskTable
 from csom._data.sampling import Thinner
 from csom._data.table import VIEWED_ROWS, Rows, Table, Weights
-
-Floats = NDArray[np.float64]
+from csom._types import Floats
 
 
 @dataclass
