@@ -1,8 +1,9 @@
 """Search and sums for rows in compressed sparse form, in time that follows their stored values.
 
-Centring would fill in the zeros, so units are scored as |v|^2 - 2 y.v about the origin. With
-u = 2^-24 and n stored values, float32 is off by at most (n + 8)u (|v|^2 + 2 |y| |v|). Only close
-calls and reported distances spread the row out and use the float64 definition.
+Centring would fill in the zeros, so only the prototypes are centred. With m their centre, units
+are scored as b - 2 y.(v - m), where b is |v|^2 less its least value. With u = 2^-24 and n stored
+values, float32 is off by at most (n + 10)u (b + 2 |y| |v - m|). Only close calls and reported
+distances spread the row out and use the float64 definition.
 """
 
 import numpy as np
@@ -46,9 +47,11 @@ cdef struct Job:
     const Codebook* codebook
     Stored rows
     Query* query
-    float* strips          # per SPARSE_STRIP units: |v|^2, then -2v feature by feature
+    float* strips          # per SPARSE_STRIP units: b, then -2 (v - m) feature by feature
     const double* lengths  # |w * c|^2 per unit
     double gain, longest   # frame = gain * x * c; the greatest |v|
+    double least_length    # of `lengths`
+    double bias, spread    # the greatest b and |v - m|
     float* frame_values
     Py_ssize_t per_task
     Worker* workers
@@ -69,7 +72,7 @@ cdef class SparseIndex:
     def __init__(self, Prototypes prototypes not None, int n_threads):
         cdef const Codebook* codebook = &prototypes.codebook
         cdef Py_ssize_t unit, n_units = codebook.n_units, d = codebook.frame.features
-        cdef double longest = 0
+        cdef double most = 0, least = INFINITY, spread = 0
         cdef int exponent
         self.prototypes, self.arena = prototypes, Arena()
         cdef double* lengths = <double*>self.arena.take(n_units * sizeof(double))
@@ -77,10 +80,16 @@ cdef class SparseIndex:
             lengths[unit] = squared_length(
                 codebook, values_of(codebook, unit), True, codebook.factors
             )
-            longest = max(longest, sqrt(lengths[unit]))
+            most, least = max(most, lengths[unit]), min(least, lengths[unit])
+            spread = max(spread, codebook.kernels.exact_sum(
+                codebook.frame.centre, True, False, values_of(codebook, unit), codebook.factors,
+                0, d,
+            ))
         self.job.codebook, self.job.lengths = codebook, lengths
-        self.job.longest = frexp(longest, &exponent)
+        self.job.longest = frexp(sqrt(most), &exponent)
         self.job.gain = ldexp(1, -exponent)
+        self.job.least_length, self.job.spread = least, sqrt(spread) * self.job.gain
+        self.job.bias = (most - least) * self.job.gain * self.job.gain
         cdef Py_ssize_t n_strips = ceil_divide(n_units, SPARSE_STRIP)
         self.job.strips = <float*>self.arena.take(n_strips * SPARSE_STRIP * (d + 1) * sizeof(float))
         run_tasks(fill_strip, &self.job, n_strips, team_size(n_threads, 2.0 * n_units * d))
@@ -154,13 +163,16 @@ cdef void fill_strip(void* shared, Py_ssize_t task, int thread) noexcept nogil:
     cdef Py_ssize_t count = min(SPARSE_STRIP, codebook.n_units - first)
     cdef float* line = job.strips + first * (d + 1)
     cdef double scale
+    cdef const double* values = values_of(codebook, first)
     for member in range(SPARSE_STRIP):
-        line[member] = job.lengths[first + member] * job.gain ** 2 if member < count else INFINITY
+        line[member] = INFINITY
+    for member in range(count):
+        line[member] = (job.lengths[first + member] - job.least_length) * job.gain * job.gain
     for j in range(d):
         line += SPARSE_STRIP
         scale = -2 * job.gain * codebook.factors[j]
         for member in range(count):
-            line[member] = <float>(codebook.values[(first + member) * d + j] * scale)
+            line[member] = <float>((values[member * d + j] - codebook.frame.centre[j]) * scale)
         for member in range(count, SPARSE_STRIP):
             line[member] = 0
 
@@ -213,8 +225,8 @@ cdef void rank_row(
     cdef Ranking* ranking = worker.ranking
     cdef Py_ssize_t i, start = job.rows.starts[row], end = job.rows.starts[row + 1]
     cdef double error = (
-        (end - start + 10) * ROUNDOFF * job.longest * (job.longest + 2 * norm)
-        + DEFINITION_ERROR * norm * norm + UNDERFLOW
+        (end - start + 10) * ROUNDOFF * (job.bias + 2 * norm * job.spread)
+        + DEFINITION_ERROR * (norm + job.longest) * (norm + job.longest) + UNDERFLOW
     )
     cdef double limit = least + 2 * error if job.query.k == 1 else INFINITY
     cdef int unit, n_close = codebook.kernels.list_at_most(
