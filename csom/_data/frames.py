@@ -27,7 +27,7 @@ SHORT_ROWS = 4096
 
 def as_frame(X: Any, name: str) -> Any:
     """Return `X` as a narwhals frame, or None if it is not a frame."""
-    if not hasattr(X, "columns") and not hasattr(type(X), "columns"):
+    if not hasattr(type(X), "columns") and not hasattr(X, "columns"):
         return None
     import narwhals as nw
 

@@ -53,7 +53,7 @@ def test_a_mistake_gets_one_line(run, model, line, cause):
 
 
 def test_a_missing_extra_names_the_install_command(run, frame, monkeypatch):
-    monkeypatch.setitem(sys.modules, "clevercsv", None)
+    monkeypatch.setitem(sys.modules, "chardet", None)
     assert "pip install '.[cli]'" in run("fit data.csv -o map.csom").refusal
 
 

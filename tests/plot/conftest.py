@@ -17,6 +17,7 @@ GRIDS = [
 
 @pytest.fixture(autouse=True)
 def close_figures():
+    plt.close("all")  # tests in other folders may have left some open
     yield
     plt.close("all")
 
