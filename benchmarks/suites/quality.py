@@ -11,7 +11,7 @@ from benchmarks.runner import Runner
 from benchmarks.tables import Cell, Table, errors, log
 
 SEEDS = range(5)
-FINAL_SIGMAS = (0.4, 0.425, 0.45, 0.475, 0.5, 0.525, 0.55, 0.6, 0.65, 0.7, 0.73, 0.75, 0.77)
+FINAL_SIGMAS = (0.35, 0.4, 0.425, 0.475, 0.5, 0.525, 0.55, 0.6, 0.65, 0.7, 0.73, 0.75, 0.77)
 STARTS = (1, 32)
 
 # QE and TE on digits, wine and cancer: medians of 5 seeds on each package's default or README
