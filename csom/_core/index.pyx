@@ -30,11 +30,10 @@ from libc.string cimport memcpy, memset
 from .kernels cimport SLAB
 from .nearness cimport order_by_nearness
 from .prototypes cimport Codebook, table_row
-from .ranking cimport MAX_NORM, ROUNDOFF, UNDERFLOW
+from .ranking cimport DEFINITION_ERROR, MAX_NORM, ROUNDOFF, UNDERFLOW
 from .rows cimport ceil_divide, round_up, words
 
-cdef double DEFINITION_ERROR = 2e-14  # of the float64 distance, relative to |y|^2
-cdef double AXES_ERROR = 1e-10        # of |Pv|^2, for axes orthonormal to 1e-12
+cdef double AXES_ERROR = 1e-10  # of |Pv|^2, for axes orthonormal to 1e-12
 
 
 cdef class Index:

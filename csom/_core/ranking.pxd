@@ -17,8 +17,9 @@ cdef extern from *:
     #define ROUNDOFF 5.97e-8 /* u, rounded up */
     #define UNDERFLOW 1e-18  /* covers all that float32 loses below its least normal number */
     #define MAX_NORM 1e6     /* rows further out in the frame are matched in float64 alone */
+    #define DEFINITION_ERROR 2e-14 /* of the float64 sum, relative to the squared lengths */
     """
-    const double ROUNDOFF, UNDERFLOW, MAX_NORM
+    const double ROUNDOFF, UNDERFLOW, MAX_NORM, DEFINITION_ERROR
 
 
 # The question, and where its answer goes.

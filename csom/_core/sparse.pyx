@@ -15,8 +15,8 @@ from .kernels cimport SPARSE_STRIP
 from .metric cimport USABLE, Verdict, stage
 from .prototypes cimport COSINE, Codebook, Prototypes, squared_length, values_of
 from .ranking cimport (
-    MAX_NORM, ROUNDOFF, UNDERFLOW, Entry, Query, Ranking, begin, cutoff, insert, report,
-    report_exactly, report_none,
+    DEFINITION_ERROR, MAX_NORM, ROUNDOFF, UNDERFLOW, Entry, Query, Ranking, begin, cutoff, insert,
+    report, report_exactly, report_none,
 )
 from .rows cimport ceil_divide, round_up, words
 from .runtime cimport Arena, run_tasks, team_size
@@ -25,8 +25,6 @@ from .search cimport answer_into, check_usable, new_query
 cdef enum:
     BLOCK_SCORES = 1 << 18   # the more rows share a strip, the more of it they find in the cache
     MAX_BLOCK = 1024
-
-cdef double DEFINITION_ERROR = 2e-14
 
 
 cdef struct Stored:
