@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +9,7 @@ import numpy as np
 
 from csom._map import Map
 from csom._som import SOM
-from csom._types import Floats, Units
+from csom._types import Floats
 from csom.analysis._common import distinct_pairs, points, with_codebook
 from csom.analysis._frames import feature_names, frame
 from csom.metrics._common import final_sigma, opened
@@ -50,22 +48,22 @@ def align(som: SOM, reference: SOM) -> SOM:
     shifts are tried. The map's errors do not change. Maps that folded differently stay different.
     """
     moving, fixed = _comparable(som, reference)
-    grid = fixed.topology
+    grid, (turns, periods) = fixed.topology, fixed.topology._symmetries
     target, source = (points(fixed.space, fitted.codebook) for fitted in (fixed, moving))
-    centre = target.mean(axis=0)
-    target, source = grid.reshape(target - centre), source - centre
-    is_symmetry = _SymmetryTest(grid)
-    is_allowed = np.zeros(grid.shape, bool)
-    is_allowed[:: is_symmetry.period(0), :: is_symmetry.period(1)] = True
+    target = grid.reshape(target - target.mean(axis=0))
     # Lengths are the same in any order, so the least distance is the greatest product. Its value
-    # at every shift at once is a cross-correlation.
-    spectrum = np.fft.rfft2(target, axes=(0, 1))
-    best, order = -np.inf, is_symmetry.units
-    for turned in filter(is_symmetry, _turns(is_symmetry.units)):
-        products = (spectrum * np.fft.rfft2(source[turned], axes=(0, 1)).conj()).sum(axis=2)
-        scores = np.where(is_allowed, np.fft.irfft2(products, grid.shape), -np.inf)
+    # at every shift at once is a cross-correlation along the axes that wrap.
+    wrapped = [axis for axis in (0, 1) if periods[axis] < grid.shape[axis]]
+    others = tuple(axis for axis in (0, 1, 2) if axis not in wrapped)
+    spectrum = np.fft.fftn(target, axes=wrapped)
+    best, order = -np.inf, turns[0]
+    for turned in turns:
+        products = np.fft.fftn(source.take(turned, axis=0), axes=wrapped).conj()
+        products *= spectrum
+        scores = np.fft.ifftn(products.sum(others, keepdims=True), axes=wrapped).real
+        scores = scores[:: periods[0], :: periods[1], 0]
         if scores.max() > best:
-            shift = divmod(int(scores.argmax()), grid.shape[1])
+            shift = np.multiply(divmod(scores.argmax(), scores.shape[1]), periods)
             best, order = scores.max(), np.roll(turned, shift, axis=(0, 1))
     return with_codebook(som, moving.codebook[order.ravel()])
 
@@ -79,57 +77,30 @@ def diff(som: SOM, reference: SOM, *, library: str | None = None) -> Any:
     """
     moved, fixed = _comparable(som, reference)
     changes: Floats = np.subtract(moved.codebook, fixed.codebook, dtype=np.float64)
-    columns = [
-        ("unit", np.arange(len(changes))),
-        ("distance", fixed.space.distance(moved.codebook, fixed.codebook)),
-        *zip(feature_names(fixed.space), changes.T, strict=True),
-    ]
-    return frame(columns, library)
+    distances = fixed.space.distance(moved.codebook, fixed.codebook)
+    columns = {"unit": np.arange(len(changes)), "distance": distances}
+    return frame(columns, library, features=(fixed.space, changes))
 
 
 def _comparable(som: SOM, reference: SOM) -> tuple[Map, Map]:
     (a, _), (b, _) = opened(som), opened(reference)
-    edges = distinct_pairs(a.topology.edges), distinct_pairs(b.topology.edges)
-    if a.topology.shape != b.topology.shape or not np.array_equal(*edges):
+    if not _is_same_grid(a.topology, b.topology):
         raise ValueError(
             f"The maps are on different grids, {a.topology!r} and {b.topology!r}. "
             "Train both with the same shape and topology."
         )
-    names = [feature_names(fitted.space) for fitted in (a, b)]
-    are_named = all(fitted.space.names for fitted in (a, b))
-    if len(names[0]) != len(names[1]) or (are_named and names[0] != names[1]):
+    names = a.space.names, b.space.names
+    if a.space.n_features != b.space.n_features or (all(names) and names[0] != names[1]):
+        first, second = feature_names(a.space), feature_names(b.space)
         raise ValueError(
-            f"The maps have different features, {names[0]!s:.200} and {names[1]!s:.200}. "
+            f"The maps have different features, {first!s:.200} and {second!s:.200}. "
             "Train both on the same columns, in the same order."
         )
     return a, b
 
 
-class _SymmetryTest:
-    """Whether an arrangement of the units keeps every edge, which needs no word about lattices."""
-
-    def __init__(self, grid: Topology) -> None:
-        self.units = grid.reshape(np.arange(grid.n_units))
-        self._edges, self._codes = grid.edges, self._encoded(grid.edges)
-
-    def __call__(self, arrangement: Units) -> bool:
-        return np.array_equal(self._encoded(arrangement.ravel()[self._edges]), self._codes)
-
-    def period(self, axis: int) -> int:
-        """Return the least shift along an axis that is a symmetry; the full length always is."""
-        shifts = (shift for shift in (1, 2) if self(np.roll(self.units, shift, axis)))
-        return next(shifts, self.units.shape[axis])
-
-    def _encoded(self, edges: Units) -> Units:
-        return np.sort(edges.min(axis=1) * self.units.size + edges.max(axis=1))
-
-
-def _turns(units: Units) -> Iterator[Units]:
-    """Yield the arrangements that might be symmetries, the unchanged one first."""
-    starts = [units, units.T] if len(units) == len(units.T) else [units]
-    # A wrapped hexagonal lattice maps onto itself only if every other row also slides by one.
-    choices = itertools.product(starts, (1, -1), (1, -1), (0, 1), (0, 1, -1))
-    for start, down, across, drop, slide in choices:
-        turned = np.roll(start[::down, ::across], drop, axis=0)
-        turned[1::2] = np.roll(turned[1::2], slide, axis=1)
-        yield turned
+def _is_same_grid(a: Topology, b: Topology) -> bool:
+    return a.shape == b.shape and (
+        np.array_equal(a.edges, b.edges)
+        or np.array_equal(distinct_pairs(a.edges), distinct_pairs(b.edges))  # in another order
+    )

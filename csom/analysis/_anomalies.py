@@ -17,10 +17,10 @@ from csom._data.table import Rows
 from csom._data.uniform import UniformSample
 from csom._som import SOM
 from csom._types import Floats, Units
-from csom.analysis._common import points, share
+from csom.analysis._common import points, ratio, share
 from csom.analysis._frames import feature_names, frame
 from csom.analysis._model import MapModel, SOMSpec
-from csom.analysis._passes import batches, ratio
+from csom.analysis._passes import batches
 from csom.metrics._common import opened
 
 SHRINKAGE_ROWS = 10
@@ -135,15 +135,13 @@ class AnomalyDetector(MapModel):
             units, rows = batch.units[alarms, 0], batch.dense(alarms)
             prototypes = fitted.codebook[units]
             shares = feature_shares(fitted.space, rows, prototypes)
-            ranked = np.argsort(-shares, axis=1, kind="stable")[:, :top]
-            alarm, rank = np.nonzero(np.take_along_axis(shares, ranked, axis=1) > 0)
-            cell = alarm, ranked[alarm, rank]
+            alarm, _ = cell = _weightiest(shares, top)
             where = batch.place.start + alarms[alarm], units[alarm], scores[alarms[alarm]]
             parts.append((*where, cell[1], rows[cell], prototypes[cell], shares[cell]))
         columns = [np.concatenate(pieces) for pieces in zip(*parts, strict=True)]
         columns[3] = np.array(feature_names(fitted.space))[columns[3]]
         names = ("row", "unit", "score", "feature", "value", "expected", "share")
-        return frame(zip(names, columns, strict=True), library, X)
+        return frame(dict(zip(names, columns, strict=True)), library, X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -197,6 +195,14 @@ def _calibrate(units: Units, distances: Floats, n_units: int, rate: float) -> tu
     # A fresh row has no say in its unit's scale, so each of these is scored without its own.
     scores = distances * (counts[units] - 1) / (totals[units] - distances)
     return totals / counts, float(np.quantile(scores, 1 - rate, method="weibull"))
+
+
+def _weightiest(shares: Floats, top: int) -> tuple[Units, Units]:
+    """Return the lines and columns of each line's `top` shares above 0, the largest first."""
+    lines, columns = np.nonzero((shares >= np.partition(shares, -top)[:, [-top]]) & (shares > 0))
+    columns = columns[np.lexsort((-shares[lines, columns], lines))]
+    kept = np.arange(len(lines)) - lines.searchsorted(lines) < top  # ties can make too many
+    return lines[kept], columns[kept]
 
 
 def feature_shares(space: Space, rows: Rows, prototypes: Rows) -> Floats:

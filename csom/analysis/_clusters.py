@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from csom import _checks, _documents, _storage
+from csom._core.ward import ward
 from csom._som import SOM
 from csom._types import Units
 from csom.analysis import _valleys
 from csom.analysis._common import points, snapshot
-from csom.analysis._passes import Links, Tally, batches
-from csom.analysis._ward import ward
+from csom.analysis._passes import batches
+from csom.analysis._tally import Tally
 from csom.metrics._common import opened
+from csom.metrics._pair_counts import PairCounts
 
 if TYPE_CHECKING:
     from csom._atomic import FilePath
@@ -161,10 +163,10 @@ def _by_valleys(som: SOM, X: Any, min_rows: int | None, valley: float) -> tuple[
         raise ValueError(f"valley is a share of the density, from 0 to 1, not {valley!r}.")
     min_rows = None if min_rows is None else _checks.count("min_rows", min_rows)
     fitted, n_threads = opened(som)
-    tally, links = Tally(*fitted.codebook.shape), Links(len(fitted.codebook))
+    tally, links = Tally(*fitted.codebook.shape), PairCounts(len(fitted.codebook))
     for batch in batches(som, X, 2):
         tally.add(batch, batch.units[:, 0])
-        links.add(batch)
+        links.add(batch.units[:, 0], batch.units[:, -1])
     hits, means, is_used = tally.hits, tally.means, tally.hits > 0
     if not is_used.any():
         raise ValueError("No row of X has an observed value, so there is nothing to cluster.")
@@ -173,6 +175,7 @@ def _by_valleys(som: SOM, X: Any, min_rows: int | None, valley: float) -> tuple[
     # An empty unit goes with the nearest cell, so that new rows which land on it get an answer.
     cell_of = cells.around(centres, 1)[0][:, 0]
     cell_of[is_used] = np.arange(is_used.sum())
-    pairs = cell_of[links.pairs[is_used[links.pairs[:, 1]]]]
+    best, second, _ = links.table()
+    pairs = cell_of[np.column_stack([best, second])[is_used[second]]]
     min_rows = min_rows or min(MIN_ROWS, -(-int(hits.sum()) // 8))
     return _valleys.join(cells, pairs, min_rows, valley)[cell_of], hits

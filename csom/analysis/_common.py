@@ -14,6 +14,7 @@ from csom._som import SOM
 from csom._training.fit import Fit
 from csom._types import Floats, Units
 from csom.metrics._common import opened
+from csom.metrics._pair_counts import PairCounts
 
 
 def snapshot(som: SOM) -> SOM:
@@ -47,8 +48,16 @@ def points(space: Space, rows: NDArray[Any]) -> Floats:
 
 def distinct_pairs(*pairs: Units) -> Units:
     """Return each pair of different units once, the lower first."""
-    ends = np.sort(np.vstack(pairs), axis=1)
-    return np.unique(ends[ends[:, 0] != ends[:, 1]], axis=0)
+    first, second = np.vstack(pairs).T
+    low, high = np.minimum(first, second), np.maximum(first, second)
+    distinct = PairCounts(int(high.max(initial=0)) + 1)
+    distinct.add(low[low != high], high[low != high])
+    return np.column_stack(distinct.table()[:2])
+
+
+def ratio(totals: Any, counts: Any) -> Floats:
+    """Return ``totals / counts``, and NaN where the count is zero."""
+    return totals / np.where(counts > 0, counts, np.nan)
 
 
 def share(name: str, value: Any) -> float:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import importlib.util
-import sys
-from collections.abc import Iterable
+import importlib
+from contextlib import suppress
+from types import ModuleType
 from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
 from csom import _checks
 from csom._data.space import Space
+from csom._types import Floats
 
 FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
-MANY_COLUMNS = 100
+MANY_COLUMNS = 16  # which pandas takes far quicker as one block
 
 
 def feature_names(space: Space) -> list[str]:
@@ -21,37 +22,41 @@ def feature_names(space: Space) -> list[str]:
     return list(space.names or (f"x{i}" for i in range(space.n_features)))
 
 
-def frame(columns: Iterable[tuple[str, Any]], library: str | None, like: Any = None) -> Any:
+def frame(
+    columns: dict[str, NDArray[Any]],
+    library: str | None,
+    like: Any = None,
+    features: tuple[Space, Floats] | None = None,
+) -> Any:
     """Return a data frame of `library`; by default that of `like`, or the first one installed.
 
-    A name that is already taken gets an underscore added.
+    `features` adds a matrix's columns under a space's names, with an underscore if one is taken.
     """
     import narwhals
 
+    backend = _backend(library, like)
+    named = {name: v.tolist() if v.dtype == object else v for name, v in columns.items()}
+    if features is not None:
+        names, matrix = feature_names(features[0]), features[1]
+        for name in [name for name in columns if name in names]:
+            place = names.index(name)
+            while name in names:
+                name += "_"
+            names[place] = name
+        if backend.__name__ == "pandas" and len(names) > MANY_COLUMNS:
+            block = backend.DataFrame(matrix, columns=names, copy=False)
+            return backend.concat([backend.DataFrame(named), block], axis=1)
+        named |= zip(names, matrix.T, strict=True)
+    return narwhals.from_dict(named, backend=backend).to_native()
+
+
+def _backend(library: str | None, like: Any) -> ModuleType:
     if library is None:
         preferred = type(like).__module__.partition(".")[0]
         candidates = sorted(FRAME_LIBRARIES, key=lambda name: name != preferred)
     else:
         candidates = [_checks.choice("library", library, FRAME_LIBRARIES)]
-    named: dict[str, Any] = {}
-    for name, values in columns:
-        while name in named:
-            name += "_"
-        named[name] = values.tolist() if values.dtype == object else values
     for candidate in candidates:
-        if sys.modules.get(candidate) or importlib.util.find_spec(candidate):
-            backend = importlib.import_module(candidate)
-            if candidate == "pandas" and len(named) > MANY_COLUMNS:
-                return _wide_pandas_frame(backend, named)
-            return narwhals.from_dict(named, backend=backend).to_native()
+        with suppress(ModuleNotFoundError):
+            return importlib.import_module(candidate)
     raise ImportError(f"This table needs a data frame library: pip install {candidates[0]}")
-
-
-def _wide_pandas_frame(pandas: Any, named: dict[str, Any]) -> Any:
-    """Hand pandas the float columns as one block, since it is slow to take them one by one."""
-    floats = {k: v for k, v in named.items() if isinstance(v, np.ndarray) and v.dtype == np.float64}
-    if not floats:
-        return pandas.DataFrame(named)
-    block = pandas.DataFrame(np.array(list(floats.values())).T, columns=list(floats), copy=False)
-    rest = pandas.DataFrame({name: values for name, values in named.items() if name not in floats})
-    return pandas.concat([rest, block], axis=1)[list(named)] if rest.size else block

@@ -16,8 +16,8 @@ from csom._data.table import CONVERTED_VALUES, Rows
 from csom._map import Map
 from csom._som import SOM
 from csom._types import Floats
-from csom.analysis._common import with_map
-from csom.analysis._passes import batches, ratio
+from csom.analysis._common import ratio, with_map
+from csom.analysis._passes import batches
 from csom.metrics._common import opened
 
 NOISE = 0.3  # the variance of a feature's own noise, relative to the mean along the map

@@ -1,74 +1,96 @@
-"""Give every unit the mean target of its rows, and let the target shape the map if asked."""
+"""Give every unit the mean target of its rows."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csom._data.table import CONVERTED_VALUES
-from csom._data.uniform import UniformSample
+from csom._core.groups import add_by_group
 from csom._map import Map
 from csom._som import SOM
 from csom._types import Floats, Units
-from csom.analysis._common import distinct_pairs, with_codebook
-from csom.analysis._passes import Links, add_rows, paired, ratio
+from csom.analysis._common import distinct_pairs, ratio
+from csom.analysis._passes import paired
+from csom.metrics._pair_counts import PairCounts
 
 VOTING_UNITS = 4
-VOTE_FALLOFF = 8  # a unit 10% farther than the best gets half a vote
 MOST_BORROWED_ROWS = 3.0
 DETOUR = 100.0  # how much longer a step counts where no row links its two units
-MOST_JOINT_VALUES = 1 << 24
 
 
-class Targets(NamedTuple):
-    """Numeric targets, made a few rows at a time since one-hot classes can be wide."""
+class Numbers(NamedTuple):
+    """Targets `y` of shape ``(n_rows, width)``, in which NaN is unknown."""
 
     y: NDArray[Any]
     width: int
-    expand: Callable[[NDArray[Any]], Floats]  # some of y -> (n, width), NaN where unknown
+
+    def expand(self, y: NDArray[Any]) -> Floats:
+        """Return some of the targets as columns of numbers."""
+        return y
+
+    def vote(self, y: NDArray[Any], cells: Units, weights: Floats, totals: Floats) -> None:
+        """Add weighted targets to ``totals[0, cells]``, and their weights to ``totals[1]``."""
+        add_by_group(y, cells, weights, *totals)
+
+    def support(self, totals: Floats) -> Floats:
+        """Return the weight of the votes behind each sum, in a shape that broadcasts."""
+        return totals[1]
 
 
-def unit_means(som: SOM, X: Any, targets: Targets) -> tuple[Floats, Floats]:
-    """Return each unit's mean target, and the number of rows behind it, both (n_units, width).
+class Classes(Numbers):
+    """Class numbers below `width`, or -1. They stand for one-hot columns, too wide to be made."""
+
+    def expand(self, y: NDArray[Any]) -> Floats:
+        return np.where(y[:, None] < 0, np.nan, y[:, None] == np.arange(self.width))
+
+    def vote(self, y: NDArray[Any], cells: Units, weights: Floats, totals: Floats) -> None:
+        places = np.where(y[:, None] < 0, -1, cells * self.width + y[:, None])
+        add_by_group(np.ones((len(y), 1)), places, weights, *totals.reshape(2, -1))
+
+    def support(self, totals: Floats) -> Floats:
+        return totals[1].sum(axis=1, keepdims=True)
+
+
+def unit_means(som: SOM, X: Any, targets: Numbers) -> tuple[Floats, Floats]:
+    """Return each unit's mean target, ``(n_units, width)``, and the number of rows behind it.
 
     A row also votes, more weakly, on its runners-up. Those votes count for a few rows at most:
     they steady a unit that has few rows of its own without blurring one that has many.
     """
     fitted = som._fitted_map()
-    n_units, width = len(fitted.codebook), targets.width
-    own, borrowed = np.zeros((2, n_units, 2 * width))
-    links, size = Links(n_units), max(1, CONVERTED_VALUES // (2 * width))
-    for batch in paired(som, X, targets.y, "y", VOTING_UNITS):
-        links.add(batch)
-        placed = np.flatnonzero(batch.is_placed)
-        for first in range(0, len(placed), size):
-            part = slice(first, first + size)
-            rows = part if len(placed) == len(batch.units) else placed[part]
-            units, distances = batch.units[rows], batch.distances[rows]
-            values = targets.expand(targets.y[batch.place][rows])
-            is_known = ~np.isnan(values)
-            votes = np.hstack([np.where(is_known, values, 0), is_known])
-            weights = np.fmin(ratio(distances[:, :1], distances), 1) ** VOTE_FALLOFF
-            add_rows(own, units[:, 0], votes)
-            for rank in range(1, units.shape[1]):
-                add_rows(borrowed, units[:, rank], votes * weights[:, rank, None])
-    cap = MOST_BORROWED_ROWS / np.maximum(borrowed[:, width:], MOST_BORROWED_ROWS)
-    sums = own[:, :width] + borrowed[:, :width] * cap
-    support = own[:, width:] + borrowed[:, width:] * cap
-    if not support.any(axis=0).all():
-        raise ValueError("y has no known value for a row with observed features. Label some rows.")
+    n_units = len(fitted.codebook)
+    # Each unit has two cells: one for its own rows' votes, and next to it one for the borrowed.
+    totals, links = np.zeros((2, 2 * n_units, targets.width)), PairCounts(n_units)
+    for place, _, units, distances in paired(som, X, targets.y, "y", VOTING_UNITS):
+        links.add(units[:, 0], units[:, :2][:, -1])
+        cells = 2 * units + 1
+        cells[:, 0] -= 1
+        # The eighth power, so that a unit 10% farther than the best gets half a vote.
+        weights = np.divide(distances[:, :1], distances, np.ones(units.shape), where=distances > 0)
+        for _ in range(3):
+            weights *= weights
+        targets.vote(targets.y[place], cells, weights, totals)
+    sums, support = totals[0], targets.support(totals)
+    cap = MOST_BORROWED_ROWS / np.maximum(support[1::2], MOST_BORROWED_ROWS)
+    sums, support = (total[::2] + total[1::2] * cap for total in (sums, support))
     means = ratio(sums, support)
-    alike: dict[bytes, list[int]] = {}  # the columns that are unknown on the same units
-    for column in np.flatnonzero(~support.all(axis=0)).tolist():
-        alike.setdefault((support[:, column] > 0).tobytes(), []).append(column)
-    for columns in alike.values():
-        donors = _donors(fitted, links.pairs, support[:, columns[0]] > 0)
-        means[:, columns] = means[donors][:, columns]
+    if not support.all():
+        _spread(means, fitted, np.column_stack(links.table()[:2]))
     return means, support
+
+
+def _spread(means: Floats, fitted: Map, links: Units) -> None:
+    """Replace each NaN by the value of the nearest unit that has one."""
+    is_known = ~np.isnan(means)
+    if not is_known.any(axis=0).all():
+        raise ValueError("y has no known value for a row with observed features. Label some rows.")
+    alike: dict[bytes, list[int]] = {}  # the columns that are unknown on the same units
+    for column in np.flatnonzero(~is_known.all(axis=0)).tolist():
+        alike.setdefault(is_known[:, column].tobytes(), []).append(column)
+    for columns in alike.values():
+        means[:, columns] = means[:, columns][_donors(fitted, links, is_known[:, columns[0]])]
 
 
 def _donors(fitted: Map, links: Units, is_labelled: NDArray[np.bool_]) -> Units:
@@ -88,41 +110,3 @@ def _donors(fitted: Map, links: Units, is_labelled: NDArray[np.bool_]) -> Units:
         distances = fitted.unit_distances(np.full_like(labelled, unit), labelled)
         donors[unit] = labelled[distances.argmin()]
     return donors
-
-
-def shaped_by_target(som: SOM, X: Any, targets: Targets, weight: float, is_one_hot: bool) -> SOM:
-    """Return `som` trained again on features and targets side by side, less the target columns.
-
-    The targets get `weight` times the spread of the scaled features. The first map supplies the
-    scaling, the grid, and stand-ins for the unknown targets.
-    """
-    fitted = som._fitted_map()
-    space, n_features = fitted.space, fitted.space.n_features
-    if space.metric == "cosine":
-        raise ValueError("target_weight cannot be combined with metric='cosine'. Leave it at 0.")
-    guesses, _ = unit_means(som, X, targets)
-    sample = UniformSample(max(MOST_JOINT_VALUES // (n_features + targets.width), len(guesses)))
-    for batch in paired(som, X, targets.y, "y"):
-        placed = batch.is_placed
-        sample.add(batch.dense(placed), targets.y[batch.place][placed], batch.units[placed, 0])
-    rows, y, units = sample.columns()
-    values = targets.expand(y)
-    joint = np.hstack([space.scaled(rows), np.where(np.isnan(values), guesses[units], values)])
-    features, values = joint[:, :n_features], joint[:, n_features:]
-    variances = values.var(axis=0)
-    variances = variances.sum() if is_one_hot else variances * len(variances)
-    spread = math.sqrt(
-        sum(np.nanvar(column) for column in features.T if not np.isnan(column).all())
-    )
-    values *= weight * spread / np.sqrt(np.where(variances > 0, variances, 1))
-
-    params = som.get_params()
-    params.update(shape=None, scale=None, feature_weights=None)
-    params["topology"] = fitted.topology
-    if not isinstance(som.init, str):
-        start = space.scaled(np.reshape(som.init, fitted.codebook.shape))
-        params["init"] = np.hstack([start, np.tile(values.mean(axis=0), (len(start), 1))])
-    trained = SOM(**params).fit(joint).codebook_[:, :n_features]
-    # A feature of weight 0 has left no trace in the joint map, and never affects a distance.
-    factors = space.scaled(np.ones(n_features))
-    return with_codebook(som, np.where(factors > 0, ratio(trained, factors), fitted.codebook))

@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 
 from csom._som import SOM
+from csom._types import Floats, Units
 from csom.analysis import _targets
 from csom.analysis._clusters import Clusters
-from csom.analysis._frames import feature_names, frame
-from csom.analysis._passes import Tally, batches, paired, ratio
+from csom.analysis._common import ratio
+from csom.analysis._frames import frame
+from csom.analysis._passes import batches, paired
+from csom.analysis._tally import Tally
 from csom.metrics._common import opened
+from csom.metrics._pair_counts import PairCounts
 
 
 def unit_summary(som: SOM, X: Any, labels: Any = None, *, library: str | None = None) -> Any:
@@ -32,31 +36,28 @@ def unit_summary(som: SOM, X: Any, labels: Any = None, *, library: str | None = 
     """
     fitted, _ = opened(som)
     n_units, tally = len(fitted.codebook), Tally(*fitted.codebook.shape)
-    labelling = []
+    labelling = {}
     if labels is None:
         for batch in batches(som, X):
             tally.add(batch, batch.units[:, 0])
     else:
         classes, codes = _targets.encode(_targets.label_column(labels, "labels"))
-        votes = np.zeros((n_units + 1, len(classes) + 1), np.intp)  # -1 lands in the extra ones
+        votes = PairCounts(len(classes))
         for batch in paired(som, X, codes, "labels"):
             tally.add(batch, batch.units[:, 0])
-            np.add.at(votes, (batch.units[:, 0], codes[batch.place]), 1)
-        votes[:, -1] = 0
-        most, total = votes[:-1].max(axis=1), votes[:-1].sum(axis=1)
+            votes.add(batch.units[:, 0], codes[batch.place])
+        commonest, purity, _ = _partners(votes, n_units)
         names = np.append(classes.astype(object), np.array([None]))
-        commonest = names[np.where(most > 0, votes[:-1].argmax(axis=1), -1)]
-        labelling = [("label", commonest), ("purity", ratio(most, total))]
-    columns = [
-        ("unit", np.arange(n_units)),
-        *zip("xy", fitted.topology.positions.T.copy(), strict=True),
-        ("hits", tally.hits),
-        ("error", tally.errors),
-        ("u_matrix", fitted.u_matrix()),
-        *labelling,
-        *zip(feature_names(fitted.space), tally.means.T, strict=True),
-    ]
-    return frame(columns, library, X)
+        labelling = {"label": names[commonest], "purity": purity}
+    columns = {
+        "unit": np.arange(n_units),
+        "x": fitted.topology.positions[:, 0].copy(),
+        "y": fitted.topology.positions[:, 1].copy(),
+        "hits": tally.hits,
+        "error": tally.errors,
+        "u_matrix": fitted.u_matrix(),
+    }
+    return frame(columns | labelling, library, X, (fitted.space, tally.means))
 
 
 def group_summary(som: SOM, X: Any, groups: Any, *, library: str | None = None) -> Any:
@@ -84,19 +85,29 @@ def group_summary(som: SOM, X: Any, groups: Any, *, library: str | None = None) 
     else:
         names, codes = _targets.encode(_targets.label_column(groups, "groups"))
         grouped = ((batch, codes[batch.place]) for batch in paired(som, X, codes, "groups"))
-    tally = Tally(len(names), fitted.space.n_features)
-    hits = np.zeros((len(names) + 1, len(fitted.codebook) + 1), np.intp)
+    tally, hits = Tally(len(names), fitted.space.n_features), PairCounts(len(fitted.codebook))
     for batch, group_of in grouped:
         tally.add(batch, group_of)
-        np.add.at(hits, (group_of, batch.units[:, 0]), 1)
-    hits = hits[:-1, :-1]  # where -1 landed
-    columns = [
-        ("group", names),
-        ("rows", tally.hits),
-        ("share", ratio(tally.hits, tally.hits.sum())),
-        ("units", np.count_nonzero(hits, axis=1)),
-        ("top_unit", np.where(tally.hits > 0, hits.argmax(axis=1), -1)),
-        ("error", tally.errors),
-        *zip(feature_names(fitted.space), tally.means.T, strict=True),
-    ]
-    return frame(columns, library, X)
+        hits.add(group_of, batch.units[:, 0])
+    top_units, _, n_reached = _partners(hits, len(names))
+    columns = {
+        "group": names,
+        "rows": tally.hits,
+        "share": ratio(tally.hits, tally.hits.sum()),
+        "units": n_reached,
+        "top_unit": top_units,
+        "error": tally.errors,
+    }
+    return frame(columns, library, X, (fitted.space, tally.means))
+
+
+def _partners(pairs: PairCounts, n_firsts: int) -> tuple[Units, Floats, Units]:
+    """For each first number: its commonest partner or -1, that one's share, and how many it has."""
+    first, second, counts = pairs.table()
+    n_partners = np.bincount(first, minlength=n_firsts)
+    has_any = n_partners > 0
+    best = np.lexsort((-counts, first))[(n_partners.cumsum() - n_partners)[has_any]]
+    commonest, shares = np.full(n_firsts, -1, np.intp), np.full(n_firsts, np.nan)
+    commonest[has_any] = second[best]
+    shares[has_any] = counts[best] / np.bincount(first, counts, n_firsts)[has_any]
+    return commonest, shares, n_partners

@@ -11,9 +11,10 @@ from csom import _checks, _storage
 from csom._som import SOM
 from csom._types import Floats
 from csom.analysis import _targets
-from csom.analysis._labelling import Targets, shaped_by_target, unit_means
+from csom.analysis._labelling import Classes, Numbers, unit_means
 from csom.analysis._model import MapModel, SOMSpec
 from csom.analysis._passes import check_length
+from csom.analysis._shaping import shaped_by_target
 
 PRIOR_ROWS = 0.1  # keeps a probability off 0, but overturns no real vote
 
@@ -21,7 +22,7 @@ PRIOR_ROWS = 0.1  # keeps a probability off 0, but overturns no real vote
 class _Supervised(MapModel):
     target_weight: float
 
-    def _map_for(self, X: Any, targets: Targets, is_one_hot: bool) -> SOM:
+    def _map_for(self, X: Any, targets: Numbers) -> SOM:
         som, weight = self._own_som(), _checks.number("target_weight", self.target_weight)
         if som.__sklearn_is_fitted__():
             if weight:
@@ -34,7 +35,7 @@ class _Supervised(MapModel):
         if len(shape) == 2 and isinstance(shape[0], int):
             check_length(targets.y, "y", shape[0])  # now, rather than after the training
         som.fit(X)
-        return shaped_by_target(som, X, targets, weight, is_one_hot) if weight else som
+        return shaped_by_target(som, X, targets, weight) if weight else som
 
     def _look_up(self, X: Any, per_unit: NDArray[Any], otherwise: Any) -> NDArray[Any]:
         """Return the entry of each row's unit, or `otherwise` for a row with nothing observed."""
@@ -98,12 +99,8 @@ class SOMClassifier(_Supervised):
             )
         if not len(classes):
             raise ValueError("y has no labels. Label at least one row.")
-
-        def one_hot(some: NDArray[Any]) -> Floats:
-            return np.where(some[:, None] < 0, np.nan, some[:, None] == np.arange(len(classes)))
-
-        targets = Targets(codes, len(classes), one_hot)
-        som = self._map_for(X, targets, is_one_hot=True)
+        targets = Classes(codes, len(classes))
+        som = self._map_for(X, targets)
         means, support = unit_means(som, X, targets)
         shares, rows = np.bincount(codes[codes >= 0]) / (codes >= 0).sum(), np.maximum(support, 1)
         self.unit_probabilities_ = (rows * means + PRIOR_ROWS * shares) / (rows + PRIOR_ROWS)
@@ -184,8 +181,8 @@ class SOMRegressor(_Supervised):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from rows `X` and `y`, ``(n_rows,)`` or ``(n_rows, n_targets)``; NaN is unknown."""
         y = _targets.numeric_targets(y)
-        targets = Targets(y.reshape(len(y), -1), y[0].size, np.asarray)
-        som = self._map_for(X, targets, is_one_hot=False)
+        targets = Numbers(y.reshape(len(y), -1), y[0].size)
+        som = self._map_for(X, targets)
         self.unit_values_ = unit_means(som, X, targets)[0].reshape(-1, *y.shape[1:])
         self.som_, self.target_mean_ = som, np.nanmean(y, axis=0, keepdims=True)
         return self

@@ -38,11 +38,12 @@ def encode(labels: NDArray[Any], unlabeled: Any = None) -> tuple[NDArray[Any], U
     None, NaN, NaT, pandas' NA and the value `unlabeled` get the place -1.
     """
     if labels.dtype == object:
-        places: dict[Any, int] = {}
-        codes = np.array([places.setdefault(label, len(places)) for label in labels], np.intp)
+        places = {label: place for place, label in enumerate(dict.fromkeys(labels))}
         distinct = np.fromiter(places, object, len(places))
+        codes = np.fromiter(map(places.__getitem__, labels), np.intp, len(labels))
     else:
-        distinct, codes = np.unique(labels, return_inverse=True)
+        distinct = np.unique(labels)
+        codes = distinct.searchsorted(labels)  # quicker than return_inverse, which sorts indices
     kept = [i for i, label in enumerate(distinct) if not (is_gap(label) or label == unlabeled)]
     with suppress(TypeError):  # labels of mixed types stay in order of appearance
         kept = sorted(kept, key=distinct.__getitem__)
@@ -62,7 +63,7 @@ def numeric_targets(y: Any) -> Floats:
         raise ValueError(f"y must be (n_rows,) or (n_rows, n_targets), not {values.shape}.")
     try:
         targets = values.astype(
-            np.float64, casting="unsafe" if values.dtype == object else "same_kind"
+            np.float64, "C", "unsafe" if values.dtype == object else "same_kind"
         )
     except (TypeError, ValueError) as error:
         raise ValueError(f"y must hold numbers ({error}). For labels, use SOMClassifier.") from None

@@ -5,48 +5,27 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from csom._core.accumulate import column_stats
+from csom._data.columns import Columns, summarize
+from csom._data.sources import as_table
 from csom._types import Floats, Units
-from csom.analysis._passes import ratio
+from csom.analysis._common import ratio
 
 FEWEST_EXPECTED = 5  # the usual condition of the chi-squared test
 
 
 class Moments:
-    """The count, mean and variance of each column's observed values."""
+    """The count, mean and variance of each column's observed values; NaN if too few."""
 
-    def __init__(self, n_columns: int) -> None:
-        self.counts, self._sums, self._squares = np.zeros((3, n_columns))
-        # Sums about a real value keep their precision far from zero, and a constant stays exact.
-        self._shift = np.full(n_columns, np.nan)
+    _columns: Columns | None = None
 
-    def add(self, rows: NDArray[Any], n_threads: int) -> None:
-        """Take in rows, in which NaN is a gap."""
-        if not len(rows):
-            return
-        if (unset := np.isnan(self._shift)).any():
-            self._shift[unset] = np.fmin.reduce(rows[:, unset], axis=0)
-        sums, squares = column_stats(rows, self._shift, n_threads)[2:]
-        self.counts += len(rows)
-        if np.isnan(sums).any():
-            self.counts -= (gaps := np.isnan(rows)).sum(axis=0)
-            shifted = np.where(gaps, 0, rows - self._shift)
-            sums, squares = shifted.sum(axis=0), (shifted**2).sum(axis=0)
-        self._sums += sums
-        self._squares += squares
-
-    @property
-    def means(self) -> Floats:
-        """NaN for a column with no values."""
-        return self._shift + ratio(self._sums, self.counts)
-
-    @property
-    def variances(self) -> Floats:
-        """NaN for a column with under two values."""
-        squares = self._squares - self._sums * ratio(self._sums, self.counts)
-        return ratio(np.maximum(squares, 0), self.counts - 1)
+    def add(self, rows: Any, n_threads: int) -> None:
+        """Take in dense or sparse rows, in which NaN is a gap."""
+        more = summarize(as_table(rows, masked=True), n_threads)
+        self._columns = columns = self._columns.merged(more) if self._columns else more
+        self.counts = columns.weight
+        self.means = np.where(self.counts > 0, columns.mean, np.nan)
+        self.variances = ratio(columns.squares, self.counts - 1)
 
 
 def mean_p_values(old: Moments, new: Moments, tolerated: Any = 0.0) -> Floats:

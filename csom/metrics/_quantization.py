@@ -28,7 +28,7 @@ def explained_variance(som: SOM, X: Data) -> float:
     """
     fitted, n_threads = opened(som)
     require_euclidean(fitted, "explained_variance")
-    table, lost, n_rows = fitted.table(X), 0.0, 0
+    table, lost, n_rows = fitted.table(X, n_threads), 0.0, 0
     variance = float((fitted.space.scaled(summarize(table, n_threads).deviation) ** 2).sum())
     for _, distances in placed_matches(fitted, table, 1, n_threads):
         lost, n_rows = lost + float((distances**2).sum()), n_rows + len(distances)
@@ -39,7 +39,7 @@ def explained_variance(som: SOM, X: Data) -> float:
 def dead_units(som: SOM, X: Data) -> Units:
     """Return the numbers of the units that win no row of `X`, in ascending order."""
     fitted, n_threads = opened(som)
-    return np.flatnonzero(fitted.hits(fitted.table(X), n_threads) == 0)
+    return np.flatnonzero(fitted.hits(fitted.table(X, n_threads), n_threads) == 0)
 
 
 def unit_errors(som: SOM, X: Data) -> Floats:
@@ -47,7 +47,7 @@ def unit_errors(som: SOM, X: Data) -> Floats:
     fitted, n_threads = opened(som)
     n_units = len(fitted.codebook)
     totals, hits = np.zeros(n_units), np.zeros(n_units)
-    for units, distances in placed_matches(fitted, fitted.table(X), 1, n_threads):
+    for units, distances in placed_matches(fitted, fitted.table(X, n_threads), 1, n_threads):
         totals += np.bincount(units[:, 0], distances[:, 0], n_units)
         hits += np.bincount(units[:, 0], minlength=n_units)
     return np.divide(totals, hits, out=np.full(n_units, np.nan), where=hits > 0)
@@ -117,7 +117,7 @@ def kmeans_error(som: SOM, X: Data, max_iterations: int = 20) -> float:
 
 def _for_complete_rows(fitted: Map, X: Data, measure: str, n_threads: int) -> tuple[Map, Table]:
     require_euclidean(fitted, measure)
-    table = fitted.table(X).held()
+    table = fitted.table(X, n_threads).held()
     if not fitted.space.masked:
         return fitted, table
     if summarize(table, n_threads).has_gaps:

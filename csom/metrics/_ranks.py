@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from csom import _checks
+from csom._core.ranks import excess_rank
 from csom._data.columns import summarize
 from csom._data.sampling import fixed_sample, spread_indices
 from csom._data.table import Rows
@@ -15,7 +16,7 @@ from csom._som import SOM, Data
 from csom._types import Floats, Units
 from csom.metrics._common import Estimate, opened
 
-_VALUES_PER_BLOCK = 1 << 20
+_VALUES_PER_BLOCK = 1 << 17
 _TIE_DECIMALS = 9
 
 
@@ -81,10 +82,11 @@ def topographic_product(som: SOM, sample_size: int | None = 1000) -> Estimate:
         chosen = spread_indices(n_units, size, np.random.default_rng(0))
     total = 0.0
     for in_data, on_grid in _both_distances(fitted, fitted.codebook, units, chosen, n_threads):
-        by_grid, by_data = np.lexsort((in_data, on_grid)), np.lexsort((on_grid, in_data))
+        lines, by_data = np.arange(len(in_data))[:, None], np.lexsort((on_grid, in_data))[:, :-1]
+        in_data, on_grid = in_data[lines, by_data], on_grid[lines, by_data]
         logs = _floored_log(in_data) + _floored_log(on_grid)
-        ratios = np.take_along_axis(logs, by_grid, 1) - np.take_along_axis(logs, by_data, 1)
-        total += float((ratios.cumsum(axis=1) / (2 * units[1:])).sum())
+        ratios = (logs[lines, on_grid.argsort(kind="stable")] - logs).sum(axis=0)
+        total += float((ratios.cumsum() / (2 * units[1:])).sum())
     return Estimate(total / (size * max(n_units - 1, 1)), size, n_units, "units")
 
 
@@ -103,24 +105,29 @@ def _size(sample_size: int | None, available: int) -> int:
 def _both_distances(
     fitted: Map, points: Rows, units: Units, chosen: Units, n_threads: int
 ) -> Iterator[tuple[Floats, Floats]]:
-    """Yield, in blocks, the data and grid distances from the chosen points to all other points."""
+    """Yield, in blocks, the data and grid distances from the chosen points to all points.
+
+    A point is infinitely far from itself, so that it ranks last.
+    """
     search, topology = fitted.space.search(points, prune=False), fitted.topology
     size = max(1, _VALUES_PER_BLOCK // len(points))
+    used, places = np.unique(units, return_inverse=True)  # many rows may share a unit
     for first in range(0, len(chosen), size):
         block = chosen[first : first + size]
-        others = np.arange(len(points)) != block[:, None]
         in_data = search.distances(points[block], n_threads)
         # Rounding restores the ties between equal grid distances that were computed differently.
-        steps = topology.distance(units[block, None], units) / topology.step
-        on_grid = np.round(steps.astype(np.float64, copy=False), _TIE_DECIMALS)
-        yield in_data[others].reshape(len(block), -1), on_grid[others].reshape(len(block), -1)
+        steps = topology.distance(units[block, None], used) / topology.step
+        on_grid = steps.astype(np.float64, copy=False).round(_TIE_DECIMALS).take(places, axis=1)
+        itself = np.arange(len(block)), block
+        in_data[itself] = on_grid[itself] = np.inf
+        yield in_data, on_grid
 
 
 def _rank_agreement(
     som: SOM, X: Data, k: int, sample_size: int | None, neighbors_from_map: bool
 ) -> Estimate:
     fitted, n_threads = opened(som)
-    table, k = fitted.table(X), _checks.count("k", k)
+    table, k = fitted.table(X, n_threads), _checks.count("k", k)
     columns = summarize(table, n_threads)  # rejects a NaN by its row number, in the sample or not
     rows = fixed_sample(table, _size(sample_size, table.n_rows))
     units = fitted.search.nearest(rows, n_threads)
@@ -131,21 +138,6 @@ def _rank_agreement(
         raise ValueError(f"k={k} must be less than half of the {n} rows used. Lower k.")
     penalty = 0.0
     for in_data, on_grid in _both_distances(fitted, rows, units, np.arange(n), n_threads):
-        spaces = (on_grid, in_data) if neighbors_from_map else (in_data, on_grid)
-        penalty += sum(_excess_rank(near, judged, k) for near, judged in zip(*spaces, strict=True))
+        near, judged = (on_grid, in_data) if neighbors_from_map else (in_data, on_grid)
+        penalty += excess_rank(near, judged, k)
     return Estimate(1 - 2 * penalty / (n * k * (2 * n - 3 * k - 1)), n, table.n_rows)
-
-
-def _excess_rank(near: Floats, judged: Floats, k: int) -> float:
-    """Sum ``max(rank in judged - k, 0)`` over the k least of `near`, averaged over tie orders."""
-    border = np.partition(near, k - 1)[k - 1]
-    members = np.flatnonzero(near <= border)
-    inside = near[members] < border
-    chance = np.where(inside, 1.0, (k - inside.sum()) / (len(members) - inside.sum()))
-    ordered = np.sort(judged)
-    before = np.searchsorted(ordered, judged[members], "left")
-    through = np.searchsorted(ordered, judged[members], "right")
-    # A member's rank is equally likely to be any of before + 1 .. through.
-    low, high = np.maximum(before - k, 0), np.maximum(through - k, 0)
-    excess = (high * (high + 1) - low * (low + 1)) / (2 * (through - before))
-    return float((chance * excess).sum())

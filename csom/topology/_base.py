@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from csom.topology._bridges import connected_edges
 from csom.topology._embedding import embed, unit_box
 from csom.topology._offsets import OffsetTable
 from csom.topology._pairs import ROUNDING, TopologyError, evaluate, frozen
+from csom.topology._symmetries import Symmetries, find_symmetries
 from csom.topology._tiles import TiledTable
 
 if TYPE_CHECKING:
@@ -47,6 +49,7 @@ class Topology(ABC):
     """
 
     n_units: int
+    _caches: tuple[str, ...] = ("_table", "_symmetries", "_connected_edges")
 
     @abstractmethod
     def distance(self, i: Any, j: Any) -> NDArray[Any]:
@@ -183,6 +186,14 @@ class Topology(ABC):
         return getattr(self.distance, "is_proven", False)
 
     @cached_property
+    def _connected_edges(self) -> Units:
+        return connected_edges(self)
+
+    @cached_property
+    def _symmetries(self) -> Symmetries:
+        return find_symmetries(self.shape, np.asarray(self.edges))
+
+    @cached_property
     def _table(self) -> OffsetTable | TiledTable:
         return self._tabulate()
 
@@ -201,8 +212,8 @@ class Topology(ABC):
         return TiledTable(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave the table, which can be large, out of pickles and copies."""
-        return {name: value for name, value in vars(self).items() if name != "_table"}
+        """Leave the caches, which can be large, out of pickles and copies."""
+        return {name: value for name, value in vars(self).items() if name not in self._caches}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {getattr(self, 'n_units', '?')} units>"

@@ -12,7 +12,7 @@ from csom.topology._base import Topology, proven
 from csom.topology._pairs import TopologyError, frozen, sorted_edges
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from numpy.typing import ArrayLike, NDArray
 
     from csom._types import Floats, Units
 
@@ -37,10 +37,12 @@ class Graph(Topology):
     2.0
     """
 
+    _caches = (*Topology._caches, "_paths", "_last_search")
+    _last_search: tuple[Units, Floats] | None = None
+
     def __init__(self, adjacency: Any, positions: ArrayLike | None = None) -> None:
         self._adjacency = _checked_adjacency(adjacency)
         self.n_units = self._adjacency.shape[0]
-        self._last_search: tuple[Units, Floats] | None = None
         if positions is not None:
             self.positions = frozen(np.array(positions, dtype=np.float64))
             if self.positions.shape != (self.n_units, 2) or not np.isfinite(self.positions).all():
@@ -73,10 +75,14 @@ class Graph(Topology):
     def distance(self, i: Any, j: Any) -> Floats:
         """Return the length of the shortest path between units `i` and `j`."""
         i, j = np.asarray(i, dtype=np.intp), np.asarray(j, dtype=np.intp)
-        if 16 * self.n_units**2 <= _limits.TABLE_BYTES:
-            return self._all_paths[i, j]
         if j.size < i.size:
             i, j = j, i
+        if 16 * self.n_units**2 <= _limits.TABLE_BYTES:
+            paths, is_known = self._paths
+            if len(sources := np.unique(i[~is_known[i]])):
+                paths[sources] = self._search(sources)
+                is_known[sources] = True
+            return paths[i, j]
         sources, rank = np.unique(i, return_inverse=True)
         rank, j = np.broadcast_arrays(rank.reshape(i.shape), j)
         distances = np.empty(rank.shape)
@@ -87,17 +93,20 @@ class Graph(Topology):
         return distances
 
     @cached_property
-    def _all_paths(self) -> Floats:
-        return self._paths_from(np.arange(self.n_units))
+    def _paths(self) -> tuple[Floats, NDArray[np.bool_]]:
+        """A table of all paths, and which of its lines have been asked for and filled."""
+        return np.empty((self.n_units, self.n_units)), np.zeros(self.n_units, bool)
+
+    def _search(self, sources: Units) -> Floats:
+        from scipy.sparse.csgraph import dijkstra
+
+        return dijkstra(self._adjacency, directed=False, indices=sources)
 
     def _paths_from(self, sources: Units) -> Floats:
         """Search from `sources`, remembering the last answer: a row of tiles asks for it again."""
-        from scipy.sparse.csgraph import dijkstra
-
         search = self._last_search
         if search is None or not np.array_equal(search[0], sources):
-            paths = dijkstra(self._adjacency, directed=False, indices=sources)
-            search = self._last_search = sources, paths
+            search = self._last_search = sources, self._search(sources)
         return search[1]
 
     @cached_property
@@ -110,11 +119,6 @@ class Graph(Topology):
     def step(self) -> float:
         """The median length of an edge."""
         return float(np.median(self._adjacency.data)) if self._adjacency.nnz else 1.0
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        state.pop("_all_paths", None)
-        return state | {"_last_search": None}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.n_units} units and {len(self.edges)} edges>"
@@ -144,8 +148,8 @@ def _checked_adjacency(adjacency: Any) -> Any:
     real = real[np.argsort(links.data[real], kind="stable")]
     # SciPy's graph routines take only 32-bit indices.
     ends = np.sort([links.row[real], links.col[real]], axis=0).astype(np.int32)
-    ends, shortest = np.unique(ends, axis=1, return_index=True)
-    upper = sparse.csr_array((links.data[real[shortest]], tuple(ends)), shape=shape)
+    _, shortest = np.unique(ends[0] * np.int64(shape[0]) + ends[1], return_index=True)
+    upper = sparse.csr_array((links.data[real[shortest]], tuple(ends[:, shortest])), shape=shape)
     n_parts, part = connected_components(upper, directed=False)
     if n_parts > 1:
         raise TopologyError(

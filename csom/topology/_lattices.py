@@ -33,6 +33,7 @@ class Lattice(Grid):
 
     lattice = "rectangular"
     wraps = (False, False)
+    _caches = (*Grid._caches, "_rows_and_xs")
 
     @classmethod
     def from_shape(cls, shape: tuple[int, int]) -> Topology:
@@ -44,28 +45,27 @@ class Lattice(Grid):
     @proven
     def distance(self, i: Any, j: Any) -> Floats:
         """Return the distance between units `i` and `j`, which broadcast."""
-        rows, cols = self.shape
-        row_i, x_i = self._row_and_x(i)
-        row_j, x_j = self._row_and_x(j)
-        down, across = np.abs(row_i - row_j), np.abs(x_i - x_j)
+        (rows, cols), (row, x) = self.shape, self._rows_and_xs
+        down, across = row.take(i) - row.take(j), x.take(i) - x.take(j)
         if self.wraps[0]:
-            down = np.minimum(down, rows - down)
+            down = np.minimum(abs(down), rows - abs(down))
         if self.wraps[1]:
-            across = np.minimum(across, cols - across)
+            across = np.minimum(abs(across), cols - abs(across))
         return np.sqrt(across * across + self._squared_row_height * down * down)
 
     @property
     def _squared_row_height(self) -> float:
         return 0.75 if self.lattice == "hexagonal" else 1.0
 
-    def _row_and_x(self, units: Any) -> tuple[Any, Any]:
-        row, col = np.divmod(np.asarray(units, dtype=np.intp), self.shape[1])
-        return row, (col + 0.5 * (row & 1) if self.lattice == "hexagonal" else col)
+    @cached_property
+    def _rows_and_xs(self) -> tuple[Floats, Floats]:
+        row, col = np.divmod(np.arange(self.n_units, dtype=np.float64), self.shape[1])
+        return row, (col + 0.5 * (row % 2) if self.lattice == "hexagonal" else col)
 
     @cached_property
     def positions(self) -> Floats:
         """``(n_units, 2)`` places (x, y) for drawing."""
-        row, x = self._row_and_x(np.arange(self.n_units))
+        row, x = self._rows_and_xs
         return frozen(np.column_stack([x, row * math.sqrt(self._squared_row_height)]))
 
     def _tabulate(self) -> OffsetTable | TiledTable:

@@ -7,7 +7,7 @@ from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import csom
-from csom.analysis._ward import ward
+from csom._core.ward import ward
 from tests.grids import SHAPE, TOPOLOGIES
 from tests.outside import outside_file
 

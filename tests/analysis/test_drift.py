@@ -82,7 +82,7 @@ def test_the_tests_agree_with_scipy(rng):
     old, new = rng.poisson(40, (2, 8))
     expected = stats.chi2_contingency([old, new]).pvalue
     assert _two_samples.histogram_p_value(old, new) == pytest.approx(expected)
-    samples, moments = rng.normal(size=(2, 50, 3)), [_two_samples.Moments(3) for _ in "ab"]
+    samples, moments = rng.normal(size=(2, 50, 3)), [_two_samples.Moments() for _ in "ab"]
     samples[:, :30, 1] = np.nan
     for sample, total in zip(samples, moments, strict=True):
         for part in np.array_split(sample, 3):

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,6 +45,7 @@ def test_group_summary_equals_a_group_by(rows):
     assert summary.group.tolist() == ["a", "b"]
     np.testing.assert_allclose(summary[["error", "x0"]], groups[["error", "x0"]].mean())
     assert summary.rows.tolist() == groups.size().tolist()
+    assert summary.top_unit.tolist() == pd.crosstab(table.label, table.unit).idxmax(axis=1).tolist()
     assert summary.units.tolist() == groups.unit.nunique().tolist()
 
 
@@ -59,3 +62,15 @@ def test_clusters_serve_as_groups_of_their_own_map_only(rows):
 def test_labels_must_match_the_rows(rows, n_labels):
     with pytest.raises(ValueError, match=f"120 rows, but groups has {n_labels}"):
         csom.group_summary(*rows[:2], np.zeros(n_labels))
+
+
+@pytest.mark.parametrize("summarize", [csom.unit_summary, csom.group_summary])
+def test_many_labels_need_no_table_of_labels_by_units(rng, summarize):
+    som, X = csom.SOM.from_codebook(rng.random((2500, 2)), (50, 50)), rng.random((5000, 2))
+    summarize(som, X[:5], np.arange(5))  # for its imports
+    tracemalloc.start()
+    try:
+        summarize(som, X, np.arange(5000))
+        assert tracemalloc.get_traced_memory()[1] < 2500 * 5000
+    finally:
+        tracemalloc.stop()
