@@ -9,12 +9,14 @@ import numpy as np
 
 from csom import _checks, _documents, _storage
 from csom._core.ward import ward
+from csom._data.uniform import UniformSample
 from csom._som import SOM
 from csom._types import Units
-from csom.analysis import _valleys
+from csom.analysis._cells import Cells
 from csom.analysis._common import points, snapshot
 from csom.analysis._passes import batches
 from csom.analysis._tally import Tally
+from csom.analysis._valleys import Valleys, join
 from csom.metrics._common import opened
 from csom.metrics._pair_counts import PairCounts
 
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 
 MIN_ROWS = 10
 VALLEY = 0.6
+SAMPLED_ROWS = 20_000
+SAMPLED_VALUES = 1 << 22
 EMPTY_UNIT_WEIGHT = 1e-3  # in rows: enough to order their merges, too little to be a cluster
 
 
@@ -163,19 +167,31 @@ def _by_valleys(som: SOM, X: Any, min_rows: int | None, valley: float) -> tuple[
         raise ValueError(f"valley is a share of the density, from 0 to 1, not {valley!r}.")
     min_rows = None if min_rows is None else _checks.count("min_rows", min_rows)
     fitted, n_threads = opened(som)
-    tally, links = Tally(*fitted.codebook.shape), PairCounts(len(fitted.codebook))
+    n_units, n_features = fitted.codebook.shape
+    tally, links = Tally(n_units, n_features), PairCounts(n_units)
+    sample = UniformSample(_sample_size(n_units, n_features))
     for batch in batches(som, X, 2):
         tally.add(batch, batch.units[:, 0])
         links.add(batch.units[:, 0], batch.units[:, -1])
-    hits, means, is_used = tally.hits, tally.means, tally.hits > 0
+        sample.add(batch.dense(batch.is_placed), batch.units[batch.is_placed, 0])
+    hits, is_used = tally.hits, tally.hits > 0
     if not is_used.any():
         raise ValueError("No row of X has an observed value, so there is nothing to cluster.")
-    centres = points(fitted.space, np.where(np.isnan(means), fitted.codebook, means))
-    cells = _valleys.Cells(centres[is_used], hits[is_used], n_threads)
+    min_rows = min_rows or min(MIN_ROWS, -(-int(hits.sum()) // 8))
+
+    means = np.where(np.isnan(tally.means), fitted.codebook, tally.means)
+    centres = points(fitted.space, means)
+    cells = Cells(centres[is_used], hits[is_used], n_threads)
     # An empty unit goes with the nearest cell, so that new rows which land on it get an answer.
     cell_of = cells.around(centres, 1)[0][:, 0]
     cell_of[is_used] = np.arange(is_used.sum())
     best, second, _ = links.table()
-    pairs = cell_of[np.column_stack([best, second])[is_used[second]]]
-    min_rows = min_rows or min(MIN_ROWS, -(-int(hits.sum()) // 8))
-    return _valleys.join(cells, pairs, min_rows, valley)[cell_of], hits
+    pairs = cells.neighbors(cell_of[np.column_stack([best, second])[is_used[second]]], min_rows)
+    rows, units = sample.columns()
+    rows = points(fitted.space, np.where(np.isnan(rows), means[units], rows))
+    return join(cells, pairs, Valleys(cells, rows, cell_of[units], valley), min_rows)[cell_of], hits
+
+
+def _sample_size(n_units: int, n_features: int) -> int:
+    """Take 20 rows for each unit or more, and 4 even if they are wide."""
+    return max(min(max(SAMPLED_ROWS, 20 * n_units), SAMPLED_VALUES // n_features), 4 * n_units)

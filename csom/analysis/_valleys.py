@@ -1,10 +1,7 @@
-"""Find clusters without a count: join the units that rows link, except across a valley.
+"""Find clusters without a count: join neighbouring cells, except across a valley.
 
-Each unit that wins rows is a *cell*: a mass at the mean of its rows. Two cells are neighbours if
-they are some row's best two units, which also heals tears in the map, or if one holds some of the
-other's few nearest rows, which keeps a map with more units than rows from shattering. Neighbours
-are joined from the densest border to the sparsest, as in watershed clustering, and a border stays
-only if it is much emptier than a typical place on either side, by more than chance.
+Neighbours are joined from the densest border to the sparsest, as in watershed clustering. A border
+stays only if a sample of the rows is much thinner there than on either side, by more than chance.
 """
 
 from __future__ import annotations
@@ -13,87 +10,101 @@ import math
 
 import numpy as np
 
-from csom._data.table import CONVERTED_VALUES
-from csom._search import Search
 from csom._types import Floats, Units
-from csom.analysis._common import distinct_pairs
+from csom.analysis._cells import Cells
 
-# Density is measured over enough rows to tame chance, and enough cells to hide their lumpiness.
-DENSITY_ROWS = 30
-DENSITY_CELLS = 4
-NEARBY_CELLS = 96
-STANDARD_ERRORS = 2.5
+NARROW_ERRORS = 3.0  # standard errors
+WIDE_ERRORS = 3.5  # more, since the emptiest of three places is taken
 
 
-class Cells:
-    """Masses at points, from which the density of the rows is estimated anywhere."""
+class Valleys:
+    """Tests for a density under `depth` times that nearby, on `rows` that lie in `cell_of_row`."""
 
-    def __init__(self, centres: Floats, hits: Units, n_threads: int) -> None:
-        self.centres, self.hits = centres, hits
-        self.mass = max(DENSITY_ROWS, DENSITY_CELLS * hits.mean())
-        self._search, self._n_threads = Search(centres), n_threads
+    def __init__(self, cells: Cells, rows: Floats, cell_of_row: Units, depth: float) -> None:
+        self._cells, self._depth = cells, depth
+        self._rows = rows[cell_of_row.argsort(kind="stable")]
+        self._counts = np.bincount(cell_of_row, minlength=len(cells.hits))
 
-    def around(self, places: Floats, k: int = NEARBY_CELLS) -> tuple[Units, Floats]:
-        """Return the `k` cells nearest to each place, and their distances."""
-        return self._search.match(places, min(k, len(self.hits)), self._n_threads)
+    def is_narrow(self, border: Floats, inside: Floats, radius: float) -> bool:
+        """Compare a ball at the border with one inside a group, which suits any shape."""
+        length = float(np.linalg.norm(inside - border))
+        if not (length and radius):
+            return False
+        places = np.array([0, length])
+        along, across = self._offsets(border, (inside - border) / length, places, radius)
+        return self._is_lower(*np.maximum(1 - along - across, 0), NARROW_ERRORS)
 
-    def close_pairs(self, n_rows: int) -> Units:
-        """Pair each cell with those that hold its `n_rows` nearest rows, counting its own."""
-        cells, _ = self.around(self.centres, n_rows)
-        held = self.hits[cells]
-        cell, rank = np.nonzero(held.cumsum(axis=1) - held < n_rows)
-        return np.column_stack([cell, cells[cell, rank]])
+    def is_wide(self, border: Floats, first: Floats, second: Floats) -> bool:
+        """Compare thin slices across the line between two groups' means.
 
-    def radii(self, pairs: Units) -> Floats:
-        """Return the RMS distance from each pair's midpoint to its nearest `mass` rows."""
-        radii = np.empty(len(pairs))
-        size = max(1, CONVERTED_VALUES // (2 * self.centres.shape[1] + 4 * DENSITY_ROWS))
-        for first in range(0, len(pairs), size):
-            midpoints = self.centres[pairs[first : first + size]].mean(axis=1)
-            cells, distances = self.around(midpoints, DENSITY_ROWS)
-            held = self.hits[cells]
-            used = np.clip(self.mass - (held.cumsum(axis=1) - held), 0, held)
-            radii[first : first + size] = np.sqrt((used * distances**2).sum(1) / used.sum(1))
-        return radii
+        With many features a ball holds few rows unless it is so large that it blurs the valley.
+        """
+        if np.dot(first - border, second - first) * np.dot(second - border, second - first) >= 0:
+            return False  # the border is not between them
+        length = float(np.linalg.norm(second - first))
+        direction = (second - first) / length
+        sides = (np.array([first, second]) - border) @ direction
+        places = np.r_[sides, 0, np.clip(sides / 2, -length / 8, length / 8)]
+        along, across = self._offsets(border, direction, places, length)
+        slices = np.maximum(1 - 16 * along, 0) * (1 - across)  # a quarter as thick as wide
+        return self._is_lower(min(slices[2:], key=np.sum), min(slices[:2], key=np.sum), WIDE_ERRORS)
 
-    def is_valley(self, border: Floats, inside: Floats, radius: float, depth: float) -> bool:
-        """Whether the density at `border` is clearly under `depth` times that at `inside`."""
-        cells, distances = self.around(np.stack([border, inside]))
-        kernel = 1 - (np.minimum(distances, 2 * radius) / (2 * radius)) ** 2
-        low, high = (kernel * self.hits[cells]).sum(axis=1)
-        error = math.sqrt((kernel**2 * self.hits[cells]).sum())  # of a sum of Poisson counts
-        return bool(low < depth * high and high - low > STANDARD_ERRORS * error)
+    def _offsets(
+        self, origin: Floats, direction: Floats, places: Floats, radius: float
+    ) -> tuple[Floats, Floats]:
+        """Return how far the rows near a line lie from its `places`, and from it, in radii squared.
+
+        A row counts as no farther from the line than its cell, which leaves out most of its noise.
+        """
+        start = origin @ direction
+        along = np.einsum("ij,j->i", self._cells.centres, direction) - start
+        across = (self._cells.distances(origin) ** 2 - along**2) / radius**2
+        is_near = (across < 1) & (np.abs(along - places[:, None]).min(axis=0) < 2 * radius)
+        rows = self._rows.compress(is_near.repeat(self._counts), axis=0)
+        along = np.einsum("ij,j->i", rows, direction) - start
+        across = across[is_near].repeat(self._counts[is_near])
+        return ((along - places[:, None]) / radius) ** 2, across
+
+    def _is_lower(self, low: Floats, high: Floats, n_errors: float) -> bool:
+        """Compare two sums of the rows' weights, whose error is that of Poisson counts."""
+        error = math.sqrt((low**2 + high**2).sum())
+        return bool(low.sum() < min(self._depth * high.sum(), high.sum() - n_errors * error))
 
 
-def join(cells: Cells, links: Units, min_rows: int, depth: float) -> Units:
+def join(cells: Cells, pairs: Units, valleys: Valleys, min_rows: int) -> Units:
     """Return a group number for each cell."""
     every = np.arange(len(cells.hits))
-    pairs = distinct_pairs(links, cells.close_pairs(min_rows))
     radii = cells.radii(np.column_stack([every, every]))
     # A border is as sparse as the sparsest of its two ends and its middle.
     along = np.column_stack([radii[pairs], cells.radii(pairs)])
 
-    def typical_cell(members: list[int]) -> int:
-        ranked = np.array(members)[np.argsort(radii[members], kind="stable")]
+    def typical_cell(members: Units) -> int:
+        ranked = members[np.argsort(radii[members], kind="stable")]
         rows = cells.hits[ranked].cumsum()
         return int(ranked[np.searchsorted(rows, rows[-1] / 2)])
+
+    def is_valley(border: int, sides: list[Units]) -> bool:
+        ends, inside = cells.centres[pairs[border]], max(map(typical_cell, sides), key=radii.item)
+        middle = ends.mean(axis=0)
+        sparsest = (*ends, middle)[along[border].argmax()]
+        # With no radius, both groups are mostly repeats of one row each.
+        radius = 2 * radii[inside] or along[border].max()
+        means = (np.average(cells.centres[side], 0, cells.hits[side]) for side in sides)
+        is_narrow = valleys.is_narrow(sparsest, cells.centres[inside], radius)
+        return is_narrow or valleys.is_wide(middle, *means)
 
     groups, masses = every.tolist(), cells.hits.tolist()
     members = [[cell] for cell in groups]
     kept_apart: set[frozenset[int]] = set()
-    for border in np.argsort(along.max(axis=1), kind="stable"):
-        a, b = (groups[cell] for cell in pairs[border])
+    order = np.argsort(along.max(axis=1), kind="stable")
+    for border, (first, second) in zip(order.tolist(), pairs[order].tolist(), strict=True):
+        a, b = groups[first], groups[second]
         if a == b or frozenset((a, b)) in kept_apart:
             continue
-        if min(masses[a], masses[b]) >= max(cells.mass, min_rows):
-            inside = max(typical_cell(members[a]), typical_cell(members[b]), key=radii.item)
-            ends = cells.centres[pairs[border]]
-            sparsest = (*ends, ends.mean(axis=0))[along[border].argmax()]
-            # With no radius, both groups are mostly repeats of one row each.
-            radius = radii[inside] or along[border].max() / 2
-            if radius and cells.is_valley(sparsest, cells.centres[inside], radius, depth):
-                kept_apart.add(frozenset((a, b)))
-                continue
+        are_large = min(masses[a], masses[b]) >= max(cells.mass, min_rows)
+        if are_large and is_valley(border, [np.array(members[a]), np.array(members[b])]):
+            kept_apart.add(frozenset((a, b)))
+            continue
         if masses[a] < masses[b]:
             a, b = b, a
         for cell in members[b]:

@@ -46,6 +46,18 @@ def test_data_without_groups_is_one_cluster(rng, draw, features):
     assert csom.cluster(csom.SOM().fit(X), X).n_clusters == 1
 
 
+def test_chance_breaks_do_not_split_thin_clusters():
+    draws = (datasets.make_moons(1000, noise=0.05, random_state=seed)[0] for seed in range(6))
+    assert sum(csom.cluster(csom.SOM().fit(X), X).n_clusters == 2 for X in draws) >= 5
+
+
+@pytest.mark.parametrize(("distance", "n_clusters"), [(0, 1), (6, 2)])
+def test_noise_features_neither_hide_a_valley_nor_make_one(rng, distance, n_clusters):
+    draws = rng.normal(size=(6, 2000, 20))
+    draws[:, ::2, 0] += distance
+    assert sum(csom.cluster(csom.SOM().fit(X), X).n_clusters == n_clusters for X in draws) >= 5
+
+
 def test_a_rare_group_is_a_cluster_unless_it_is_under_min_rows():
     X, _ = blobs((3000, 3000, 20))
     som = csom.SOM().fit(X)
