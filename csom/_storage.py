@@ -148,7 +148,7 @@ def _encode(value: Any, blocks: list[NDArray[np.uint8]]) -> Any:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list | tuple):
-        items = [_encode(item, blocks) for item in value]
+        items = [item if type(item) is str else _encode(item, blocks) for item in value]
         return items if isinstance(value, list) else {"$tuple": items}
     if isinstance(value, dict):
         if all(isinstance(key, str) and not key.startswith("$") for key in value):
@@ -165,7 +165,7 @@ def _encode(value: Any, blocks: list[NDArray[np.uint8]]) -> Any:
 def _decode(value: Any, data: NDArray[np.uint8]) -> Any:
     match value:
         case list():
-            return [_decode(item, data) for item in value]
+            return [item if type(item) is str else _decode(item, data) for item in value]
         case {"$float": "nan" | "inf" | "-inf" as text}:
             return float(text)
         case {"$tuple": list(items)}:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from csom._types import Floats
 from csom.io._lines import (
     Dataset,
     Line,
+    Lines,
     as_values,
     as_words,
     check_count,
@@ -50,13 +51,16 @@ def read_lrn(path: FilePath, *, encoding: str = "utf-8-sig") -> Dataset:
     data = [column for column, kind in enumerate(types) if kind == _DATA]
     if not data:
         raise header[2].error("no column has type 1, which marks data.")
-    rows, keys = [], []
-    for line in body:
-        cells = _cells(line, len(types))
-        rows.append(line.floats([cells[column] for column in data], len(data), gaps=True))
-        keys += [cells[types.index(_KEY)]] if _KEY in types else []
+    key = types.index(_KEY) if _KEY in types else None
+    if (rows := body.at_once(len(types))) is not None:
+        rows = rows.take(data, axis=1)
+        keys = None if key is None else [text.split(None, key + 1)[key] for text in body.texts()]
+    else:
+        lines = [(line, _cells(line, len(types))) for line in body]
+        rows = np.array([line.floats([c[i] for i in data], len(data), True) for line, c in lines])
+        keys = None if key is None else [cells[key] for _, cells in lines]
     names = _cells(header[3], len(types)) if len(header) > 3 else None
-    return Dataset(np.array(rows), tuple(names[c] for c in data) if names else None, keys or None)
+    return Dataset(rows, tuple(names[c] for c in data) if names else None, keys)
 
 
 def write_lrn(path: FilePath, X: Any, *, names: Iterable[str] | None = None) -> None:
@@ -81,8 +85,7 @@ def read_wts(
     rows, cols = _shape(header[0])
     (n_features,) = header[1].counts(header[1].text.split(), 1, "the number of features")
     check_count(path, len(body), rows * cols, "units")
-    codebook = [line.floats(line.text.split(), n_features) for line in body]
-    return SOM.from_codebook(codebook, (rows, cols), topology)
+    return SOM.from_codebook(body.floats(n_features), (rows, cols), topology)
 
 
 def write_wts(path: FilePath, som: SOM) -> None:
@@ -97,13 +100,17 @@ def read_bm(path: FilePath, *, encoding: str = "utf-8-sig") -> BestMatches:
     rows, cols = _shape(header[0])
     (n_lines,) = header[1].counts(header[1].text.split(), 1, "the number of rows", least=0)
     check_count(path, len(body), n_lines, "rows")
-    keys, units = np.empty((2, n_lines), np.intp)
-    for place, line in enumerate(body):
-        keys[place], row, col = line.counts(line.text.split(), 3, "a key, row and column", least=0)
-        if row >= rows or col >= cols:
-            raise line.error(f"cell ({row}, {col}) is outside the map of {rows} by {cols}.")
-        units[place] = row * cols + col
-    return BestMatches(units, keys, (rows, cols))
+    found = body.at_once(3, np.intp)
+    if found is None or found.min() < 0:
+        meaning = "a key, row and column"
+        found = np.array([line.counts(line.text.split(), 3, meaning, 0) for line in body], np.intp)
+    keys, row, col = found.reshape(-1, 3).T
+    if (is_outside := (row >= rows) | (col >= cols)).any():
+        place = int(is_outside.argmax())
+        raise next(iter(body.after(place))).error(
+            f"cell ({row[place]}, {col[place]}) is outside the map of {rows} by {cols}."
+        )
+    return BestMatches(row * cols + col, keys, (rows, cols))
 
 
 def write_bm(path: FilePath, som: SOM, X: Any) -> None:
@@ -119,7 +126,7 @@ def read_umx(path: FilePath, *, encoding: str = "utf-8-sig") -> Floats:
     header, body = _read(path, encoding, 1)
     rows, cols = _shape(header[0])
     check_count(path, len(body), rows, "rows")
-    return np.array([line.floats(line.text.split(), cols) for line in body])
+    return body.floats(cols)
 
 
 def write_umx(path: FilePath, som: SOM) -> None:
@@ -127,13 +134,14 @@ def write_umx(path: FilePath, som: SOM) -> None:
     write_lines(path, [_shape_line(som)], spelt(som.topology_.reshape(som.u_matrix())))
 
 
-def _read(path: FilePath, encoding: str, n_header_lines: int) -> tuple[list[Line], list[Line]]:
+def _read(path: FilePath, encoding: str, n_header_lines: int) -> tuple[list[Line], Lines]:
     """Return the leading lines that start with %, without that sign, and the others."""
-    lines = [line for line in read_lines(path, encoding) if not line.text.startswith("#")]
-    end = next((place for place, line in enumerate(lines) if line.text[0] != "%"), len(lines))
-    if end < n_header_lines:
+    lines, _ = read_lines(path, encoding)
+    marked = takewhile(lambda line: line.text[0] == "%", lines)
+    header = [line._replace(text=line.text[1:].strip()) for line in marked]
+    if len(header) < n_header_lines:
         raise TableError(f"{path} must start with {n_header_lines} line(s) that begin with %.")
-    return [replace(line, text=line.text[1:].strip()) for line in lines[:end]], lines[end:]
+    return header, lines.after(len(header))
 
 
 def _cells(line: Line, n_columns: int) -> list[str]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,8 +42,7 @@ class Dataset:
     weights: Floats | None = None
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """A line that is not blank, which can say where it is."""
 
     path: str
@@ -60,31 +60,72 @@ class Line:
             raise self.error(f"{meaning} must be at least {least}.")
         return list(map(int, words))
 
-    def floats(self, words: Sequence[str], n: int, gaps: bool = False) -> Floats:
+    def floats(self, words: Sequence[str], n: int, gaps: bool = False) -> list[float]:
         """Return `words` as `n` numbers. With `gaps`, x and NaN stand for missing ones."""
         if len(words) != n:
             raise self.error(f"expected {n} values, but found {len(words)}.")
-        values = np.empty(n)
-        for place, word in enumerate(words):
+        values = []
+        for place, word in enumerate(words, 1):
             try:
-                values[place] = np.nan if word == "x" else float(word)
+                value = math.nan if word == "x" else float(word)
             except ValueError:
-                raise self.error(f"value {place + 1}, {word!r:.40}, is not a number.") from None
-        if (faulty := np.isinf(values) if gaps else ~np.isfinite(values)).any():
-            place = int(faulty.argmax())
-            raise self.error(f"value {place + 1}, {words[place]!r:.40}, is not a finite number.")
+                raise self.error(f"value {place}, {word!r:.40}, is not a number.") from None
+            if not math.isfinite(value) and not (gaps and math.isnan(value)):
+                raise self.error(f"value {place}, {word!r:.40}, is not a finite number.")
+            values.append(value)
         return values
 
 
-def read_lines(path: FilePath, encoding: str) -> list[Line]:
-    """Return the lines that are not blank, without the spaces round them."""
+class Lines:
+    """Some lines of a file, by their numbers. `texts` is every line of it."""
+
+    def __init__(self, path: str, texts: list[str], numbers: list[int]) -> None:
+        self._path, self._texts, self._numbers = path, texts, numbers
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __iter__(self) -> Iterator[Line]:
+        return (Line(self._path, number, self._texts[number - 1]) for number in self._numbers)
+
+    def after(self, count: int) -> Lines:
+        return Lines(self._path, self._texts, self._numbers[count:])
+
+    def texts(self) -> list[str]:
+        return [self._texts[number - 1] for number in self._numbers]
+
+    def at_once(self, n: int, dtype: type = float) -> NDArray[Any] | None:
+        """Return rows of `n` finite numbers, or None if some line needs a closer look."""
+        if not self:
+            return None
+        try:
+            rows: NDArray[Any] = np.loadtxt(self.texts(), dtype, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        return rows if rows.shape[1] == n and np.isfinite(rows).all() else None
+
+    def floats(self, n: int) -> Floats:
+        """Return lines that must be `n` numbers each."""
+        rows = self.at_once(n)
+        return (
+            np.array([line.floats(line.text.split(), n) for line in self]) if rows is None else rows
+        )
+
+
+def read_lines(path: FilePath, encoding: str) -> tuple[Lines, Lines]:
+    """Return the lines with content, and the comments, without the spaces round them."""
     name = os.fspath(path)
     try:
         with open(path, encoding=encoding) as file:
-            texts = enumerate(map(str.strip, file), 1)
-            return [Line(name, number, text) for number, text in texts if text]
+            texts = list(map(str.strip, file.read().split("\n")))
     except UnicodeError as error:
         raise TableError(f"{name} is not {encoding} text ({error}). Pass its encoding.") from None
+    content: list[int] = []
+    comments: list[int] = []
+    for number, text in enumerate(texts, 1):
+        if text:
+            (comments if text[0] == "#" else content).append(number)
+    return Lines(name, texts, content), Lines(name, texts, comments)
 
 
 def check_count(path: FilePath, found: int, promised: int, what: str) -> None:

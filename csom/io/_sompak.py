@@ -107,18 +107,19 @@ def _names_line(names: Iterable[str] | None, n_features: int) -> list[str]:
 
 
 def _read(path: FilePath, encoding: str, gaps: bool) -> tuple[Line, Dataset]:
-    lines = read_lines(path, encoding)
-    content = [line for line in lines if not line.text.startswith("#")]
+    content, comments = read_lines(path, encoding)
     if len(content) < 2:
         raise TableError(f"{path} has no rows of data.")
-    header, *body = content
+    header, body = next(iter(content)), content.after(1)
     (n_features,) = header.counts(header.text.split()[:1], 1, "the number of features")
     names = None
-    for line in lines:
+    for line in comments:
         if line.text.startswith(("#n ", "#n\t")):
             names = tuple(line.text.split()[1:])
             if len(names) != n_features:
                 raise line.error(f"expected {n_features} names, but found {len(names)}.")
+    if (values := body.at_once(n_features)) is not None:
+        return header, Dataset(values, names)
     rows, labels, weights = [], [], {}
     for row, line in enumerate(body):
         words = line.text.split()
