@@ -12,7 +12,6 @@ from csom._data.files import TableError, TableFile
 from csom._data.files._base import listed
 from csom._data.table import Rows
 from csom._som import SOM
-from csom.analysis import AnomalyDetector, Clusters, cluster
 from csom.cli._columns import for_model
 from csom.cli._console import Summary, counted, labelled, note
 from csom.cli._files import check_output, note_escapes, open_data, open_model, writing
@@ -29,7 +28,7 @@ def run(args: Namespace) -> Summary:
     som, held = open_model(args)
     table = for_model(open_data(args.data, args), som, args)
     assigner = _Assigner(som, held, table, args)
-    if taken := [name for name in assigner.names if name in map(str.strip, table.headings)]:
+    if taken := sorted(set(assigner.names).intersection(map(str.strip, table.headings))):
         raise TableError(f"{table.label} already has a column {taken[0]!r}. Add --prefix som_.")
 
     reading = Pass(table, args, som._fitted_map().space.masked)
@@ -67,13 +66,12 @@ class _Assigner:
     def __init__(self, som: SOM, held: Any, table: TableFile, args: Namespace) -> None:
         self._som, self._headings = som, table.headings
         self.total_distance, self.n_placed, self.n_anomalies = 0.0, 0, 0
-        self.clusters = held if isinstance(held, Clusters) else None
-        self.detector = held if isinstance(held, AnomalyDetector) else None
+        self.clusters = held if type(held).__name__ == "Clusters" else None
+        self.detector = held if type(held).__name__ == "AnomalyDetector" else None
         self._learn(table, args)
         names = ["unit", "row", "col", "distance"]
-        names += ["cluster"] * bool(self.clusters) + ["anomaly_score", "anomaly"] * bool(
-            self.detector
-        )
+        names += ["cluster"] * bool(self.clusters)
+        names += ["anomaly_score", "anomaly"] * bool(self.detector)
         self.names = [args.prefix + name for name in names]
 
     def _learn(self, table: TableFile, args: Namespace) -> None:
@@ -85,6 +83,8 @@ class _Assigner:
             if args.reference:
                 raise ValueError("--reference has no effect without --clusters or --anomalies.")
             return
+        from csom.analysis import AnomalyDetector, cluster  # slow to import, and seldom needed
+
         if args.reference:
             table = for_model(open_data(args.reference, args), self._som, args)
         rows = Pass(table, args, self._som._fitted_map().space.masked).sample()
@@ -123,5 +123,5 @@ def _writer_like(table: TableFile, ending: str, args: Namespace) -> TableWriter:
         table.decimal,
         has_bom=table.encoding != "utf-8" and args.output != "-",
         escapes_formulas=not args.verbatim,
-        numeric=() if table.options.na else table.selected,
+        numeric=frozenset(() if table.options.na else table.selected),
     )

@@ -12,7 +12,7 @@ import numpy as np
 from csom._atomic import replacing
 from csom.cli import run_command
 from csom.cli._console import Summary
-from csom.cli._parser import build_parser
+from csom.cli._parser import parse
 
 # Typical visits a year, basket, share bought on discount, and distance to the shop.
 _SHOPPERS = {
@@ -53,7 +53,8 @@ def _tour(folder: Path, args: Namespace) -> Summary:
         ["assign", model, data, "-o", assigned, "--clusters"],
         ["report", model, data, "-o", report],
     ):
-        step = build_parser().parse_args(words, Namespace(cleanup=args.cleanup))
+        step = parse(words)
+        step.cleanup = args.cleanup
         lines += [f"$ csom {shlex.join(words)}", *run_command(step).lines, ""]
     return Summary({"files": paths}, [*lines, f"Open {report} in a browser."])
 

@@ -13,6 +13,7 @@ from csom._data.uniform import UniformSample
 from csom._som import SOM
 from csom.cli._rows import SAMPLED_VALUES, Pass
 
+MOST_SHOWN_COLUMNS = 6
 _MOST_SAMPLED_ROWS = 100_000
 
 
@@ -35,6 +36,8 @@ class Observations:
     error : float
         The quantization error.
     unusual : list of UnusualRow
+    shown : list of int
+        The columns whose cells those keep.
     rows, units : ndarray
         The sample of the rows that have a unit.
     labels : dict
@@ -44,7 +47,9 @@ class Observations:
     def __init__(self, som: SOM, reading: Pass, text_columns: list[int], top: int) -> None:
         self.hits = np.zeros(som.topology_.n_units, np.int64)
         self.unusual: list[UnusualRow] = []
-        total = 0.0
+        total, features = 0.0, reading.table.selected
+        others = sorted(set(range(len(reading.table.headings))).difference(features))
+        self.shown = [*others[:MOST_SHOWN_COLUMNS], *features[:MOST_SHOWN_COLUMNS]]
         sample = UniformSample(
             max(1, min(_MOST_SAMPLED_ROWS, SAMPLED_VALUES // som.n_features_in_))
         )
@@ -56,7 +61,7 @@ class Observations:
             first = reading.n_rows - len(rows)
             for i in placed[np.argsort(-distances[placed], kind="stable")[:top]].tolist():
                 if len(self.unusual) < top or distances[i] > self.unusual[top - 1].distance:
-                    texts = [column[i].as_py() for column in cells.columns]
+                    texts = [_shown(cells.column(c)[i]) for c in self.shown]
                     row = UnusualRow(distances[i], first + i, int(units[i]), rows[i].copy(), texts)
                     self.unusual.append(row)
             self.unusual = sorted(self.unusual, key=lambda row: (-row.distance, row.place))[:top]
@@ -66,6 +71,11 @@ class Observations:
         self.error = total / self.hits.sum()
         self.rows, self.units, *columns = sample.columns()
         self.labels = dict(zip(text_columns, columns, strict=True))
+
+
+def _shown(cell: pa.Scalar) -> Any:
+    # Python's own types cannot hold nanoseconds.
+    return (cell.cast(pa.string()) if pa.types.is_temporal(cell.type) else cell).as_py()
 
 
 def _labels(column: pa.Array, na: tuple[str, ...]) -> np.ndarray:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import csv
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from textwrap import dedent, indent
 from typing import Any, NoReturn
@@ -30,7 +30,8 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"csom: error: {message} (see '{self.prog} --help')\n")
 
 
-def build_parser() -> argparse.ArgumentParser:
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """Return the arguments, or exit with help or a complaint."""
     parser = _Parser(
         prog="csom",
         description="Train self-organizing maps on tables, apply them, and look at them.",
@@ -42,8 +43,10 @@ def build_parser() -> argparse.ArgumentParser:
         """,
     )
     parser.add_argument("--version", action="version", version=f"csom {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for define in (_fit, _assign, _report, _compare, _export, _info, _demo):
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", prog="csom")
+    every = _fit, _assign, _report, _compare, _export, _info, _demo
+    named = [define for define in every if words and define.__name__ == f"_{words[0]}"]
+    for define in named or every:
 
         def new(summary: str, examples: str, name: str = define.__name__[1:]) -> _Parser:
             description = f"{summary[0].upper()}{summary[1:]}."
@@ -55,7 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
         add("--json", action="store_true", help="print the summary as JSON")
         add("-q", "--quiet", action="store_true", help="print only warnings and errors")
         add("--progress", action="store_true", help="show progress even without a terminal")
-    return parser
+    return parser.parse_args(words)
 
 
 NewCommand = Callable[[str, str], _Parser]
@@ -207,6 +210,7 @@ def _reading_options(parser: _Parser) -> None:
     add = parser.add_argument_group("reading DATA").add_argument
     repeatable: dict[str, Any] = {"type": _names, "action": "extend", "default": []}
     add("--columns", metavar="A,B", help="use these columns, in this order", **repeatable)
+    add("--include", metavar="A,B", help="use these too, whatever they look like", **repeatable)
     add("--exclude", metavar="A,B", help="leave these columns out", **repeatable)
     add("--na", metavar="A,B", help="more ways to spell a gap, such as '?'", **repeatable)
     add("--header", action=argparse.BooleanOptionalAction, help="whether the first line has names")

@@ -26,15 +26,15 @@ from csom.cli._console import Summary, counted, labelled
 from csom.cli._files import check_output, open_data, open_model, writing
 from csom.cli._html import Html, digits, joined, number, page, picture, table, tag
 from csom.cli._info import describe_map
-from csom.cli._observations import Observations, UnusualRow
+from csom.cli._observations import MOST_SHOWN_COLUMNS, Observations, UnusualRow
 from csom.cli._rows import Pass
+from csom.cli._survey import survey
 from csom.plot._classes import classes_of
 
 _MOST_PLANES = 48
 _PLANES_PER_PICTURE = 16
 _MOST_PROFILED_FEATURES = 8
 _MOST_LISTED_CLUSTERS = 30
-_MOST_SHOWN_COLUMNS = 6
 _MOST_CATEGORIES = 12
 
 
@@ -43,11 +43,11 @@ def run(args: Namespace) -> Summary:
     top = _checks.count("--top", args.top)
     som, held = open_model(args)
     data = _columns.for_model(open_data(args.data, args), som, args)
-    others = [column for column in range(len(data.headings)) if column not in data.selected]
-    reasons = _columns.survey(data, others)
+    others = sorted(set(range(len(data.headings))).difference(data.selected))
+    reasons = survey(data, others)
     text_columns = [c for c in others if reasons.get(c) in ("text", "true or false")]
     reading = Pass(data, args, som._fitted_map().space.masked)
-    seen = Observations(som, reading, text_columns[:_MOST_SHOWN_COLUMNS], top)
+    seen = Observations(som, reading, text_columns[:MOST_SHOWN_COLUMNS], top)
     is_given = isinstance(held, Clusters) and args.n_clusters is None
     clusters = held if is_given else cluster(som, seen.rows, args.n_clusters)
 
@@ -212,13 +212,11 @@ class _Report:
     def unusual(self) -> Html:
         data, rows = self._table, self._seen.unusual
         self.facts["unusual_rows"] = [row.place + 1 for row in rows]
-        others = [column for column in range(len(data.headings)) if column not in data.selected]
-        shown = [*others[:_MOST_SHOWN_COLUMNS], *data.selected[:_MOST_SHOWN_COLUMNS]]
         lines = [
             [
                 *map(number, (row.place + 1, f"{row.distance:.3g}", row.unit)),
                 self._oddity(row),
-                *(row.cells[column] for column in shown),
+                *row.cells,
             ]
             for row in rows
         ]
@@ -226,7 +224,7 @@ class _Report:
             f"The rows farthest from their units; the mean distance is {self._seen.error:.3g}. "
             "Row 1 is the first row of data."
         )
-        headings = ["Row", "Distance", "Unit", "Differs most in", *map(data.name, shown)]
+        headings = ["Row", "Distance", "Unit", "Differs most in", *map(data.name, self._seen.shown)]
         return _section("Most unusual rows", _note(guide), table(headings, lines))
 
     def data(self, left_out: dict[str, str]) -> Html:

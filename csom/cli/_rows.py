@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from pyarrow import RecordBatch
 from tqdm import tqdm
 
 from csom._data.files import TableError, TableFile
+from csom._data.files._ahead import one_ahead
 from csom._data.files._base import listed
 from csom._data.table import Rows
 from csom._data.uniform import UniformSample
@@ -19,7 +19,6 @@ from csom._training.progress import PATIENCE_SECONDS
 from csom.cli._console import counted
 
 SAMPLED_VALUES = 1 << 23
-Item = TypeVar("Item")
 
 
 class Pass:
@@ -41,7 +40,7 @@ class Pass:
             disable=False if is_forced else self._args.quiet or None,
             leave=is_forced,
         ) as bar:
-            for cells, rows in _one_ahead(self.table.cells_and_numbers()):
+            for cells, rows in one_ahead(self.table.cells_and_numbers()):
                 if not np.isfinite(rows).all():
                     self._count_gaps(rows)
                 self.n_rows += len(rows)
@@ -95,12 +94,3 @@ class Pass:
             )
         self.gaps += is_gap.sum(axis=0)
         self.n_blank_rows += int(is_gap.all(axis=1).sum())
-
-
-def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Read the next batch on another thread while the caller works on this one."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(lambda: next(items, None))
-        while (item := coming.result()) is not None:
-            coming = reader.submit(lambda: next(items, None))
-            yield item

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import gzip
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from csom._data.files import TableError, _cells
+from csom._data.files._base import listed
 from csom._data.files._spelling import NUMBER_PATTERN
 
 _FORMULA = r"^\s*[=+\-@]\s*\S"
@@ -32,7 +33,7 @@ class TableWriter:
     decimal: str = "."
     has_bom: bool = False
     escapes_formulas: bool = True
-    numeric: Collection[int] = ()
+    numeric: frozenset[int] = frozenset()
     n_escaped: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
@@ -59,28 +60,33 @@ class TableWriter:
                 names = self._quoted(self._escaped(pa.array(batch.schema.names))).to_pylist()
                 encoding = "utf-8-sig" if self.has_bom else "utf-8"
                 file.write(f"{self.delimiter.join(names)}\n".encode(encoding))
-            *cells, last = (self._cells(batch, place) for place in range(batch.num_columns))
+            *cells, last = self._spelt(batch)
             ended = pc.binary_join_element_wise(last, "\n", "", null_handling="replace")
             lines = pc.binary_join_element_wise(
                 *cells, ended, self.delimiter, null_handling="replace"
             )
             file.write(_characters(lines))
 
-    def _cells(self, batch: pa.RecordBatch, place: int) -> pa.Array:
-        column = _cells.decoded(batch.column(place))
-        try:
-            text = column.cast(pa.string())
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            raise TableError(
-                f"Column {batch.schema.names[place]!r} holds {column.type}, which CSV cannot. "
-                "Write Parquet instead."
-            ) from None
-        if _cells.is_numeric(column.type):
-            if self.decimal != ".":
-                text = pc.replace_substring(text, ".", self.decimal)
-        elif place not in self.numeric:
-            text = self._escaped(text)
-        return self._quoted(text)
+    def _spelt(self, batch: pa.RecordBatch) -> list[pa.Array]:
+        """Return each column as the text to be written."""
+        columns: dict[int, pa.Array] = {}
+        size = len(batch)
+        for places, stack in _cells.stacks(batch, self.numeric):
+            try:
+                text = stack.cast(pa.string())
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                names = listed(repr(batch.schema.field(place).name) for place in places)
+                raise TableError(
+                    f"CSV cannot hold the {stack.type} of column {names}. Write Parquet instead."
+                ) from None
+            if _cells.is_numeric(stack.type):
+                if self.decimal != ".":
+                    text = pc.replace_substring(text, ".", self.decimal)
+            elif places[0] not in self.numeric:
+                text = self._escaped(text)
+            text = self._quoted(text)
+            columns |= {place: text.slice(i * size, size) for i, place in enumerate(places)}
+        return [columns[place] for place in sorted(columns)]
 
     def _escaped(self, text: pa.Array) -> pa.Array:
         """Put an apostrophe before whatever a spreadsheet would evaluate, numbers apart."""
@@ -131,7 +137,7 @@ def _write_npy(file: BinaryIO, batches: Iterable[pa.RecordBatch], decimal: str) 
         if not n_rows:
             write_header((0, batch.num_columns))
         try:
-            file.write(_cells.to_rows(batch.columns, decimal, ()).astype(float, copy=False).data)
+            file.write(_cells.to_rows(batch, decimal, ()).astype(float, copy=False).data)
         except _cells.NotANumber as error:
             raise TableError(
                 f"A .npy file holds only numbers, which column "

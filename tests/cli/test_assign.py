@@ -59,6 +59,16 @@ def test_formats_mix(run, frame, model, source, target):
     np.testing.assert_array_equal(out.unit, model.predict(frame[["width", "mass"]]))
 
 
+def test_columns_of_one_type_keep_their_own_cells(run, frame, model):
+    labels = {side: pd.Categorical([f"{side}{n}" for n in range(120)]) for side in "ab"}
+    frame = frame.assign(**labels, count=np.arange(120), ratio=np.float32(0.5))
+    frame = frame[["a", "width", "code", "count", "b", "ratio", "mass", "kind"]]
+    frame.to_parquet("data.parquet")
+    run("assign map.csom data.parquet -o out.csv")
+    out = pd.read_csv("out.csv", dtype={"code": str})
+    assert out[list(frame)].to_csv() == frame.to_csv()
+
+
 def test_unnamed_columns_are_matched_by_position(run, frame, model):
     rows = frame[["width", "mass"]].to_numpy()
     np.save("data.npy", rows)

@@ -21,12 +21,20 @@ def test_help_has_examples(run, name):
 
 def test_help_loads_no_heavy_library():
     script = (
-        "import sys, csom.cli; csom.cli.build_parser()\n"
+        "import sys, csom.cli; csom.cli.parse(['fit', 'data.csv', '-o', 'map.csom'])\n"
         "print({'pyarrow', 'matplotlib', 'scipy', 'tqdm', 'pandas'} & set(sys.modules))"
     )
     assert (
         subprocess.check_output([sys.executable, "-c", script], env=ENVIRONMENT).strip() == b"set()"
     )
+
+
+def test_a_process_of_its_own_does_without_pandas(frame, model):
+    frame.assign(seen=np.datetime64("2024-05-01T10:00:00.123456789")).to_parquet("data.parquet")
+    script = "import sys, csom.cli; print(csom.cli.main(), 'pandas' in sys.modules); import pandas"
+    line = [sys.executable, "-c", script, "report", "map.csom", "data.parquet", "-q"]
+    assert subprocess.check_output(line, env=ENVIRONMENT).split() == [b"0", b"False"]
+    assert "10:00:00.123456789" in Path("report.html").read_text("utf-8")
 
 
 def test_version_and_info(run, model):

@@ -55,11 +55,20 @@ def test_a_stray_word_is_an_error_and_never_a_dropped_column(run, frame, rows):
     assert run(FIT, "--na", "unknown").facts["columns"] == ["width", "mass"]
 
 
-def test_what_may_be_spreadsheet_dates_is_used_with_a_warning(run, frame, rng):
-    frame.assign(joined=rng.integers(45_000, 45_400, len(frame))).to_csv("data.csv", index=False)
-    result = run(FIT)
-    assert "joined" in result.facts["columns"]
-    assert "'joined' may hold a spreadsheet's day numbers" in result.err
+@pytest.mark.parametrize("time_of_day", [0, 0.25])
+def test_what_may_be_spreadsheet_dates_must_be_settled(run, frame, rng, time_of_day):
+    days = rng.integers(45_000, 45_400, len(frame)) + time_of_day
+    frame.assign(joined=days).to_csv("data.csv", index=False)
+    assert "'joined' could be quantities, or dates" in run(FIT).refusal
+    assert "joined" in run(FIT, "--include", "joined").facts["columns"]
+    assert "joined" not in run(FIT, "--exclude", "joined").facts["columns"]
+
+
+def test_a_column_is_judged_by_more_than_its_first_rows(run, rng):
+    codes = [f"{code:05}" for code in np.sort(rng.integers(1000, 99_999, 300))[::-1]]
+    steps = np.arange(300) % 100
+    pd.DataFrame({"county": codes, "step": steps}).to_csv("data.csv", index=False)
+    assert run(FIT).facts["left_out"] == {"county": "id"}
 
 
 def test_columns_can_be_named_and_excluded(run, frame):

@@ -6,7 +6,7 @@ import copy
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -106,14 +106,12 @@ class TableFile(ABC):
 
     def find(self, names: Iterable[str]) -> list[int]:
         """Return the places of columns. Case, spaces and underscores count only to tell apart."""
-        exact: dict[str, list[int]] = {}
-        loose: dict[str, list[int]] = {}
-        for column in range(len(self.headings)):
-            exact.setdefault(self.name(column), []).append(column)
-            loose.setdefault(_folded(self.name(column)), []).append(column)
+        exact, loose = _places(map(self.name, range(len(self.headings)))), None
         found: dict[int, str] = {}
         for name in names:
-            places = exact.get(name) or loose.get(_folded(name))
+            if not (places := exact.get(name)):
+                loose = loose or _places(_folded(self.name(c)) for c in range(len(self.headings)))
+                places = loose.get(_folded(name))
             if not places:
                 raise TableError(f"{self.label} has no column {name!r}. It has {listed(exact)}.")
             if len(places) > 1:
@@ -134,7 +132,7 @@ class TableFile(ABC):
         narrowed.selected = tuple(self.find([names] if isinstance(names, str) else names))
         return narrowed
 
-    def batches(self, columns: Sequence[int] | None = None) -> Iterator[RecordBatch]:
+    def batches(self, columns: Sequence[int] | None = None) -> Generator[RecordBatch, None, None]:
         """Yield Arrow batches of the given columns, by default of all."""
         is_empty = True
         with library_errors(self.label):
@@ -162,8 +160,7 @@ class TableFile(ABC):
         first = 0
         for batch in batches:
             try:
-                columns = [batch.column(place) for place in places]
-                rows = _cells.to_rows(columns, self.decimal, self.options.na)
+                rows = _cells.to_rows(batch.select(places), self.decimal, self.options.na)
             except _cells.NotANumber as error:
                 raise TableError(
                     f"{self.label}, {self.locate(first + error.row)}, column "
@@ -195,14 +192,21 @@ def library_errors(label: str) -> Iterator[None]:
 
 def listed(names: Iterable[str], most: int = _MOST_LISTED_NAMES) -> str:
     """Join names for a message, with control characters made visible."""
-    shown = [name if name.isprintable() and len(name) < 60 else f"{name!r:.60}" for name in names]
-    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + more
+    names = list(names)
+    shown = (n if n.isprintable() and len(n) < 60 else f"{n!r:.60}" for n in names[:most])
+    return ", ".join(shown) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def is_unnamed(heading: str) -> bool:
     """Whether a heading is blank, or what pandas or Dask made up for an index."""
     return bool(_UNNAMED.fullmatch(heading.strip()))
+
+
+def _places(names: Iterable[str]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        places.setdefault(name, []).append(place)
+    return places
 
 
 def _numbered(column: int) -> str:

@@ -31,10 +31,12 @@ class ParquetTable(TableFile):
         for part, keys in self._parts.items():
             with pq.ParquetFile(part) as file:
                 self.n_rows += file.metadata.num_rows
-                stored = list(file.schema_arrow)
-            added = [pa.field(k, pa.string()) for k in keys if k not in [f.name for f in stored]]
-            schemas.append(pa.schema(stored + added))
-            if set(schemas[-1].names) != set(schemas[0].names):
+                schema = file.schema_arrow
+            for key in keys:
+                if key not in schema.names:
+                    schema = schema.append(pa.field(key, pa.string()))
+            schemas.append(schema)
+            if schema != schemas[0] and set(schema.names) != set(schemas[0].names):
                 raise TableError(f"{part} has other columns than {next(iter(self._parts))}.")
         # One part may have integers, or only nulls, where another has floats.
         self._schema = pa.unify_schemas(schemas, promote_options="permissive")
@@ -46,18 +48,18 @@ class ParquetTable(TableFile):
     def _batches(self, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
         import pyarrow.parquet as pq
 
-        schema = pa.schema([self._schema.field(column) for column in columns])
+        names = [self.headings[column] for column in columns]
+        is_all = tuple(names) == self.headings
+        schema = self._schema if is_all else pa.schema(map(self._schema.field, columns))
         buffer_size = max(1 << 14, min(_READ_BYTES, 16 * _READ_BYTES // len(columns)))
         for part, keys in self._parts.items():
             with pq.ParquetFile(part, buffer_size=buffer_size, pre_buffer=False) as file:
-                stored = set(file.schema_arrow.names)
-                wanted = [name for name in schema.names if name in stored]
-                for batch in file.iter_batches(_batch_rows(len(columns)), columns=wanted):
-                    arrays = [
-                        batch[name] if name in stored else pa.repeat(keys[name], len(batch))
-                        for name in schema.names
-                    ]
-                    yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+                size = _batch_rows(len(columns))
+                for batch in file.iter_batches(size, columns=None if is_all else names):
+                    for key, value in keys.items():
+                        if key not in batch.schema.names:
+                            batch = batch.append_column(key, pa.repeat(value, len(batch)))
+                    yield batch if batch.schema == schema else batch.select(names).cast(schema)
 
 
 class NumpyTable(TableFile):

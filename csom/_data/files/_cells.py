@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -12,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from csom._core.columns import ColumnViews
 from csom._data.files import _spelling
 
 _COMMON_GAPS = ("", "NA", "N/A", "NULL", "null", "None")
-_BYTES_PER_STRIPE = 1 << 18
 
 
 class NotANumber(Exception):
@@ -26,23 +27,38 @@ class NotANumber(Exception):
         self.row, self.column = row, 0
 
 
-def to_rows(columns: Sequence[pa.Array], decimal: str, na: tuple[str, ...]) -> NDArray[Any]:
+def to_rows(batch: pa.RecordBatch, decimal: str, na: tuple[str, ...]) -> NDArray[Any]:
     """Return the columns side by side, as float32 if all of them are, and with NaN in the gaps."""
-    values = []
-    for place, column in enumerate(columns):
+    columns: dict[int, NDArray[Any]] = {}
+    dtype = np.dtype(np.float32)
+    for places, stack in stacks(batch):
         try:
-            values.append(_floats(column, decimal, na))
+            values = _floats(stack, decimal, na)
         except NotANumber as error:
-            error.column = place
+            place, error.row = divmod(error.row, len(batch))
+            error.column = places[place]
             raise
-    rows = np.empty((len(values[0]), len(values)), np.result_type(*{v.dtype for v in values}))
-    # Filling a stripe that stays in the cache is quicker than striding through all the rows.
-    size = max(1024, _BYTES_PER_STRIPE // rows[:1].nbytes)
-    for first in range(0, len(rows), size):
-        stripe = rows[first : first + size]
-        for place, column in enumerate(values):
-            stripe[:, place] = column[first : first + size]
-    return rows
+        columns.update(zip(places, values.reshape(len(places), -1), strict=True))
+        dtype = np.promote_types(dtype, values.dtype)
+    return ColumnViews(map(columns.__getitem__, sorted(columns))).rows(slice(None), dtype, 1)
+
+
+def stacks(
+    batch: pa.RecordBatch, apart: Collection[int] = ()
+) -> Iterator[tuple[list[int], pa.Array]]:
+    """Yield the places of the columns of each type, and their `decoded` cells end to end.
+
+    A call to Arrow costs as much as hundreds of cells, which a wide table would pay per column.
+    The columns at the places `apart` are never stacked with the others.
+    """
+    columns, groups = batch.columns, defaultdict(list)
+    for place, column in enumerate(columns):
+        groups[column.type, place in apart].append(place)
+    for (kind, _), places in groups.items():
+        alike = [columns[place] for place in places]
+        if pa.types.is_dictionary(kind):  # together they may have more values than codes
+            alike = list(map(decoded, alike))
+        yield places, decoded(pa.concat_arrays(alike))
 
 
 def decoded(column: pa.Array) -> pa.Array:
@@ -66,7 +82,6 @@ def without_gaps(text: pa.Array, na: tuple[str, ...]) -> pa.Array:
 
 
 def _floats(column: pa.Array, decimal: str, na: tuple[str, ...]) -> NDArray[Any]:
-    column = decoded(column)
     kind = column.type
     if pa.types.is_string(kind):
         return _parsed(column, decimal, na).to_numpy(zero_copy_only=False)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -15,8 +16,9 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from pyarrow import RecordBatch
 
-HEAD_RECORDS = 200
-_DECISIVE_VOTES = 1000  # for one decimal mark; a wide table has them in its first rows
+_MOST_HEAD_RECORDS, _FEWEST_HEAD_RECORDS = 200, 10
+_ENOUGH_HEAD_CELLS = 20_000
+_DECISIVE_VOTES = 1000  # for one decimal mark
 _FEWEST_TOTALLED_ROWS = 4
 
 
@@ -38,8 +40,9 @@ class Layout(NamedTuple):
 class HandMadeTable(TableFile):
     """A table that a person may have laid out: text, or a sheet of a workbook."""
 
-    def __init__(self, path: str, options: Options, head: Sequence[Record]) -> None:
-        layout = _find_layout([record for record in head if record.line > options.skip], options)
+    def __init__(self, path: str, options: Options, records: Iterable[Record]) -> None:
+        head = _head(record for record in records if record.line > options.skip)
+        layout = _find_layout(head, options)
         super().__init__(path, options, layout.headings)
         self.lines_above = layout.lines_above
         body = [record for record in head if record.line > self.lines_above]
@@ -79,6 +82,17 @@ def ragged(label: str, record: Record, width: int) -> TableError:
     )
 
 
+def _head(records: Iterable[Record]) -> list[Record]:
+    """Return the records by which the layout is judged: fewer of them if they are wide."""
+    head, n_cells = [], 0
+    for record in islice(records, _MOST_HEAD_RECORDS):
+        head.append(record)
+        n_cells += len(record.cells) - record.cells.count("")
+        if n_cells > _ENOUGH_HEAD_CELLS and len(head) >= _FEWEST_HEAD_RECORDS:
+            break
+    return head
+
+
 def _find_layout(head: Sequence[Record], options: Options) -> Layout:
     """Take the first well-filled row, which is a header if it has words above numbers."""
     head = [record for record in head if any(map(str.strip, record.cells))]
@@ -90,15 +104,18 @@ def _find_layout(head: Sequence[Record], options: Options) -> Layout:
         return Layout(len(head[0].cells), head[0].line - 1)
     width = Counter(len(record.cells) for record in reversed(head)).most_common(1)[0][0]
     fitting = [record for record in head if len(record.cells) == width]
-    rows = [
-        ["" if _spelling.is_gap(c, options.na) else c for c in map(str.strip, record.cells)]
-        for record in fitting
-    ]
-    n_used = sum(map(any, zip(*rows, strict=True)))
+    rows = [record.cells for record in fitting]
+
+    def filled(cells: Iterable[str]) -> Iterator[str]:
+        """Yield the cells with the gaps made empty; lazily, as the first few usually decide."""
+        return ("" if _spelling.is_gap(c, options.na) else c for c in map(str.strip, cells))
+
+    n_used = sum(any(filled(column)) for column in zip(*rows, strict=True))
     # A title fills few cells. A header fills most, or all but that above a frame's index.
-    is_full = (2 * sum(map(bool, row)) > n_used or all(row[1:]) for row in rows)
+    is_full = (all(filled(row[1:])) or 2 * sum(map(bool, filled(row))) > n_used for row in rows)
     top = next((place for place, full in enumerate(is_full) if full), 0)
-    if _is_header(rows[top:], f"{options.label}, line {fitting[top].line}"):
+    columns = (list(filled(column)) for column in zip(*rows[top:], strict=True))
+    if _is_header(columns, f"{options.label}, line {fitting[top].line}"):
         return Layout(fitting[top].cells, fitting[top].last_line)
     first = next((record for record in head if not record.cells[0].startswith("#")), fitting[0])
     if len(first.cells) != width:  # a header that does not fit the rows, or a title: who knows
@@ -106,25 +123,25 @@ def _find_layout(head: Sequence[Record], options: Options) -> Layout:
     return Layout(width, first.line - 1)
 
 
-def _is_header(rows: list[list[str]], where: str) -> bool:
-    first, *below = rows
-    numeric = []
-    for column, under in enumerate(zip(*below, strict=True)):
+def _is_header(columns: Iterable[list[str]], where: str) -> bool:
+    """Judge the first cell of each column by those below it."""
+    first, numeric = [], []
+    for name, *under in columns:
+        first.append(name)
         if 2 * sum(map(_spelling.is_numeral, under)) > sum(map(bool, under)):
-            if first[column] and not _spelling.is_numeral(first[column]):
+            if name and not _spelling.is_numeral(name):
                 return True
-            numeric.append(column)
+            numeric.append((name, under))
     if not numeric:
         return not any(map(_spelling.NUMBER.fullmatch, first))
-    cells = [first[column] for column in numeric if first[column]]
+    cells = [name for name, _ in numeric if name]
     if not all(map(_spelling.NUMBER.fullmatch, cells)):
         # Names such as 400nm are numerals too, but then the cells below are plain.
-        plain = (_spelling.NUMBER.fullmatch(row[c]) for row in below for c in numeric if row[c])
-        return all(plain)
+        return all(_spelling.NUMBER.fullmatch(c) for _, under in numeric for c in under if c)
     # Names can be numbers: years, wavelengths, or a frame's 0, 1, 2.
-    if not _counts_up(cells) or _counts_up([below[0][column] for column in numeric]):
+    if not _counts_up(cells) or _counts_up([under[0] for _, under in numeric]):
         return False
-    if cells[0] == "0" and any("." in row[numeric[-1]] for row in below):
+    if cells[0] == "0" and any("." in cell for cell in numeric[-1][1]):
         return True
     raise TableError(
         f"{where}: {', '.join(cells[:3])} could be column names or data. "
@@ -144,6 +161,8 @@ def _counts_up(cells: list[str]) -> bool:
 
 def _find_decimal(body: Sequence[Record], delimiter: str, options: Options) -> str:
     """Return the mark that most numbers use beyond doubt."""
+    if delimiter != ";" and not any("," in "".join(record.cells) for record in body):
+        return "."
     votes: Counter[str] = Counter()
     doubts = []
     for record in body:

@@ -14,8 +14,9 @@ import pyarrow as pa
 import pyarrow.compute
 import pyarrow.csv
 
+from csom._data.files._ahead import one_ahead
 from csom._data.files._base import Options, TableError
-from csom._data.files._layout import HEAD_RECORDS, HandMadeTable, Record, ragged
+from csom._data.files._layout import HandMadeTable, Record, ragged
 from csom._extras import needs_extra
 
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -23,6 +24,7 @@ DELIMITERS = ",;\t|"
 _SAMPLE_BYTES = 1 << 18
 _SAMPLE_LINES = 40
 _BLOCK_BYTES = 1 << 21  # Arrow reads 32 blocks ahead, and a row must fit in one
+_BLOCK_BYTES_PER_COLUMN = 1 << 11  # each block costs microseconds a column, however few its rows
 
 
 class TextTable(HandMadeTable):
@@ -52,8 +54,7 @@ class TextTable(HandMadeTable):
         start = "".join(islice(self._lines(), options.skip, options.skip + _SAMPLE_LINES))
         start = start[:_SAMPLE_BYTES].replace("\0", "")
         self.delimiter = options.delimiter or _find_delimiter(start)
-        head = list(islice(self._records(options.skip), HEAD_RECORDS))
-        super().__init__(path, options, head)
+        super().__init__(path, options, self._records(options.skip))
 
     def describe(self) -> str:
         return f"{self.encoding} text split at {self.delimiter!r}, {self._describe_layout()}"
@@ -63,16 +64,17 @@ class TextTable(HandMadeTable):
         return next((f"line {r.line}" for r in islice(fitting, row, None)), f"row {row + 1}")
 
     def _batches(self, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
-        for batch in _without_blank_end(self._parsed()):
+        for batch in _without_blank_end(one_ahead(self._parsed())):
             yield batch.select(columns)
 
     def _parsed(self) -> Iterator[pa.RecordBatch]:
         names = [str(column) for column in range(len(self.headings))]
         read = pa.csv.ReadOptions(
+            use_threads=False,  # `one_ahead` overlaps more of the work
             column_names=names,
             skip_rows=self.lines_above,
             encoding="utf8" if self.encoding == "utf-8-sig" else self.encoding,
-            block_size=max(_BLOCK_BYTES, 256 * len(names)),
+            block_size=max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * len(names)),
         )
         parse = pa.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True)
         parse.invalid_row_handler = _BlankSkipper(self.delimiter)
@@ -84,7 +86,7 @@ class TextTable(HandMadeTable):
             source = pa.input_stream(self.path, compression="gzip" if self._is_gzipped else None)
             with source, pa.csv.open_csv(source, read, parse, convert) as reader:
                 for batch in filter(len, reader):
-                    last_cell = batch.columns[-1][-1].as_py()
+                    last_cell = batch.column(len(names) - 1)[-1].as_py()
                     yield batch
         except (pa.ArrowInvalid, UnicodeError):
             self._explain()
@@ -156,7 +158,7 @@ def _without_blank_end(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordB
     held: list[pa.RecordBatch] = []
     for batch in batches:
         end = len(batch)
-        if not any(column[-1].as_py() for column in batch.columns):
+        if not any(column[-1].as_py() for column in map(batch.column, range(batch.num_columns))):
             lengths = np.sum([pa.compute.binary_length(column) for column in batch.columns], axis=0)
             end = len(np.trim_zeros(lengths, "b"))
         if end:

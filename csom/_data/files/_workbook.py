@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from csom._data.files._base import CELLS_PER_BATCH, Options, TableError
-from csom._data.files._layout import HEAD_RECORDS, HandMadeTable, Record
+from csom._data.files._layout import HandMadeTable, Record
 from csom._extras import needs_extra
 
 
@@ -21,8 +21,7 @@ class WorkbookTable(HandMadeTable):
         decimal = options.decimal or "."
         rows = ([_spelt(value, decimal) for value in row] for row in values)
         records = [Record(n, n, cells) for n, cells in enumerate(rows, top + 1) if any(cells)]
-        head = records[: options.skip + HEAD_RECORDS]
-        super().__init__(path, replace(options, decimal=decimal), head)
+        super().__init__(path, replace(options, decimal=decimal), records)
         body = [record for record in records if record.line > self.lines_above]
         self.n_rows, self._lines = len(body), [record.line for record in body]
         columns = ([record.cells[c] for record in body] for c in range(len(self.headings)))
