@@ -20,6 +20,7 @@ from benchmarks import machine
 from benchmarks.calls import plain
 from benchmarks.calls.analyses import analyses
 from benchmarks.calls.cases import CASES, LARGE_CASES, Case
+from benchmarks.calls.commands import commands
 from benchmarks.calls.estimator import fits, queries
 from benchmarks.calls.files import files
 from benchmarks.calls.measures import measures, topologies
@@ -45,7 +46,14 @@ def race(case: Case, pattern: str) -> Iterator[tuple[float, float, bool, str]]:
     som = csom.SOM(case.shape, progress=False).fit(X)
     twin = plain.PlainMap(som.codebook_, case.shape)
     with tempfile.TemporaryDirectory() as folder:
-        groups = queries, fits, measures, topologies, analyses, partial(files, folder=Path(folder))
+        groups = (
+            queries,
+            fits,
+            measures,
+            topologies,
+            analyses,
+            *(partial(g, folder=Path(folder)) for g in (files, commands)),
+        )
         calls = [c for group in groups for c in group(som, twin, X) if re.search(pattern, c.name)]
         time.sleep(SECONDS_FOR_THREADS_TO_REST)
         ours = [timed(call.ours, call.summary) for call in calls]

@@ -1,9 +1,7 @@
-"""Files and commands."""
+"""Model files, tables, and the formats of other tools."""
 
-import contextlib
-import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,45 +10,143 @@ import numpy as np
 import pandas as pd
 
 import csom
-import csom.cli
 from benchmarks.calls import Call, plain
+from csom import io
 from csom._atomic import _sync_folder
+
+# What a table costs depends on its shape and not on its values, so a few of the cases will do.
+WIDTHS = (1, 3, 4, 23, 147, 1200, 5000)
+TABLE_CELLS = 100_000
+TEXT_CELLS = 20_000
+READERS = {"csv": pd.read_csv, "parquet": pd.read_parquet}
+
+
+def durably(path: Path, write: Callable[..., Any], *args: Any, **options: Any) -> Path:
+    """Write a file as safely against a crash as csom does."""
+    with path.with_name("draft").open("wb") as file:
+        write(file, *args, **options)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(file.name, path)
+    _sync_folder(str(path.parent))
+    return path
+
+
+def save(path: Path, codebook: np.ndarray, shape: tuple[int, int]) -> Path:
+    return durably(path, np.savez, codebook=codebook, shape=shape)
+
+
+def load(path: Path) -> plain.PlainMap:
+    with np.load(path) as saved:
+        return plain.PlainMap(saved["codebook"], tuple(saved["shape"]))
+
+
+def write_codebook(path: Path, twin: plain.PlainMap) -> Path:
+    places = pd.DataFrame(twin.cells, columns=["row", "col"]).reset_index(names="unit")
+    frame = pd.concat([places, pd.DataFrame(twin.codebook).add_prefix("x")], axis=1)
+    return durably(path, getattr(frame, f"to_{path.suffix[1:]}"), index=False)
+
+
+def tables_of(X: Any, folder: Path) -> tuple[np.ndarray, dict[str, Path]]:
+    """Return the first rows, and the files that now hold them."""
+    rows = np.asarray(X[: TABLE_CELLS // X.shape[1]])
+    paths = {kind: folder / f"x.{kind}" for kind in READERS}
+    for kind, path in paths.items():
+        if not path.exists():
+            getattr(pd.DataFrame(rows).add_prefix("x"), f"to_{kind}")(path, index=False)
+    return rows, paths
 
 
 def files(som: csom.SOM, twin: plain.PlainMap, X: Any, folder: Path) -> Iterator[Call]:
-    model, archive, table, out = (folder / name for name in ("m.csom", "m.npz", "x.csv", "o.csv"))
+    model, archive = folder / "m.csom", folder / "m.npz"
+    ours, theirs = partial(som.save, model), partial(save, archive, twin.codebook, twin.shape)
+    ours(), theirs()
+    yield Call("save", ours, theirs, lambda _: 0)
+    yield Call("load", lambda: csom.load(model).codebook_, lambda: load(archive).codebook)
+    if X.shape[1] in WIDTHS:
+        rows, paths = tables_of(X, folder)
+        for kind, path in paths.items():
+            yield from table_calls(som, twin, rows, kind, path)
+        yield from text_calls(twin, rows[: TEXT_CELLS // X.shape[1]], folder)
 
-    def save() -> None:
-        """As safe against a crash as csom's, but without a checksum."""
-        with (folder / "draft").open("wb") as file:
-            np.savez(file, codebook=twin.codebook, shape=twin.shape)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, archive)
-        _sync_folder(str(folder))
 
-    def load() -> np.ndarray:
-        with np.load(archive) as saved:
-            return plain.PlainMap(saved["codebook"], tuple(saved["shape"])).codebook
+def table_calls(
+    som: csom.SOM, twin: plain.PlainMap, rows: np.ndarray, kind: str, path: Path
+) -> Iterator[Call]:
+    read, out = READERS[kind], path.with_stem("codebook")
+    start, steps = twin.codebook.astype(float), [(2, len(rows)), (1, len(rows))]
+    trainee = csom.SOM(twin.shape, init=start, algorithm="batch", epochs=2, sigma=(2, 1))
+    yield Call(
+        f"open_table {kind}",
+        lambda: np.concatenate(list(io.open_table(path).numbers())),
+        lambda: read(path).to_numpy(float),
+    )
+    yield Call(
+        f"predict {kind}",
+        partial(som.predict, path),
+        lambda: twin.predict(read(path)),
+        lambda units: np.linalg.norm(rows - twin.codebook[units], axis=1),
+    )
+    yield Call(
+        f"fit {kind}",
+        lambda: trainee.fit(path).codebook_,
+        lambda: plain.batch(read(path), start, twin.shape, steps),
+        lambda codebook: plain.PlainMap(codebook, twin.shape).errors(rows).mean(),
+        0.05,
+    )
+    small = trimmed(twin)
+    yield Call(
+        f"write_codebook {kind}",
+        partial(io.write_codebook, out, csom.SOM.from_codebook(small.codebook, small.shape)),
+        partial(write_codebook, out, small),
+        lambda _: read(out),
+    )
 
-    def assign() -> Path:
-        with contextlib.redirect_stderr(io.StringIO()) as notes:
-            if csom.cli.main(["assign", str(model), str(table), "-o", str(out), "-q"]):
-                raise RuntimeError(notes.getvalue())
-        return out
 
-    def assign_with_pandas() -> Path:
-        frame = pd.read_csv(table)
-        units, distances = (found[:, 0] for found in twin.match(frame, 1))
-        added = np.column_stack([units, twin.cells[units]])
-        added = pd.DataFrame(added, columns=["unit", "row", "col"]).assign(distance=distances)
-        pd.concat([frame, added], axis=1).to_csv(out, index=False)
-        return out
+def trimmed(twin: plain.PlainMap) -> plain.PlainMap:
+    """Return the first grid rows of a map, few enough to be spelt out many times."""
+    rows, cols = twin.shape
+    rows = min(rows, max(1, TEXT_CELLS // twin.codebook[:cols].size))
+    return plain.PlainMap(twin.codebook[: rows * cols], (rows, cols))
 
-    som.save(model)
-    save()
-    rows = np.asarray(X[: 100_000 // X.shape[1]])
-    pd.DataFrame(rows).add_prefix("x").to_csv(table, index=False)
-    yield Call("save", partial(som.save, model), save, lambda _: 0)
-    yield Call("load", lambda: csom.load(model).codebook_, load)
-    yield Call("csom assign", assign, assign_with_pandas, lambda p: pd.read_csv(p)["distance"])
+
+def text_calls(whole: plain.PlainMap, rows: np.ndarray, folder: Path) -> Iterator[Call]:
+    """Each of SOM_PAK's and ESOM's formats is a header above what ``np.savetxt`` writes."""
+    twin, (n, d) = trimmed(whole), rows.shape
+    som, (down, across) = csom.SOM.from_codebook(twin.codebook, twin.shape), twin.shape
+
+    def keyed(values: np.ndarray, first: int) -> np.ndarray:
+        return np.column_stack([np.arange(first, first + n), values])
+
+    def pair(
+        name: str, given: tuple, header: str, body: Callable[[], Any], taken: Callable, used: Any
+    ) -> Iterator[Call]:
+        path, spelling = folder / f"x.{name}", "%d" if name == "bm" else "%.17g"
+        write = partial(getattr(io, f"write_{name}"), path, *given)
+        read = partial(np.loadtxt, path, skiprows=header.count("\n") + 1, ndmin=2)
+        write()
+        yield Call(
+            f"write_{name}",
+            write,
+            lambda: durably(path, np.savetxt, body(), spelling, header=header, comments=""),
+            lambda _: read(),
+        )
+        reader = getattr(io, f"read_{name}")
+        yield Call(f"read_{name}", lambda: taken(reader(path)), lambda: read()[:, used])
+
+    def values(found: Any) -> np.ndarray:
+        return found.codebook_ if isinstance(found, csom.SOM) else found.values
+
+    def cells(found: io.BestMatches) -> np.ndarray:
+        return twin.cells[found.units]
+
+    grid, every, unkeyed = f"%{down} {across}", np.s_[:], np.s_[1:]
+    lrn = f"% {n}\n% {d + 1}\n% 9{' 1' * d}\n% Key " + " ".join(f"C{c + 1}" for c in range(d))
+    cod = f"{d} rect {across} {down} gaussian"
+    yield from pair("dat", (rows,), str(d), lambda: rows, values, every)
+    yield from pair("lrn", (rows,), lrn, lambda: keyed(rows, 1), values, unkeyed)
+    yield from pair("cod", (som,), cod, lambda: twin.codebook, values, every)
+    yield from pair("wts", (som,), f"{grid}\n%{d}", lambda: twin.codebook, values, every)
+    yield from pair("umx", (som,), grid, lambda: twin.u_matrix().reshape(down, -1), np.array, every)
+    matches = lambda: keyed(twin.cells[twin.predict(rows)], 0)  # noqa: E731
+    yield from pair("bm", (som, rows), f"{grid}\n%{n}", matches, cells, unkeyed)
