@@ -121,18 +121,20 @@ def text_calls(whole: plain.PlainMap, rows: np.ndarray, folder: Path) -> Iterato
     def pair(
         name: str, given: tuple, header: str, body: Callable[[], Any], taken: Callable, used: Any
     ) -> Iterator[Call]:
-        path, spelling = folder / f"x.{name}", "%d" if name == "bm" else "%.17g"
-        write = partial(getattr(io, f"write_{name}"), path, *given)
-        read = partial(np.loadtxt, path, skiprows=header.count("\n") + 1, ndmin=2)
-        write()
+        given_file, out = folder / f"x.{name}", folder / f"out.{name}"
+        write, read = getattr(io, f"write_{name}"), getattr(io, f"read_{name}")
+        loaded = partial(np.loadtxt, skiprows=header.count("\n") + 1, ndmin=2)
+        spelling = "%d" if name == "bm" else "%.17g"
+        write(given_file, *given)
         yield Call(
             f"write_{name}",
-            write,
-            lambda: durably(path, np.savetxt, body(), spelling, header=header, comments=""),
-            lambda _: read(),
+            partial(write, out, *given),
+            lambda: durably(out, np.savetxt, body(), spelling, header=header, comments=""),
+            lambda _: loaded(out),
         )
-        reader = getattr(io, f"read_{name}")
-        yield Call(f"read_{name}", lambda: taken(reader(path)), lambda: read()[:, used])
+        yield Call(
+            f"read_{name}", lambda: taken(read(given_file)), lambda: loaded(given_file)[:, used]
+        )
 
     def values(found: Any) -> np.ndarray:
         return found.codebook_ if isinstance(found, csom.SOM) else found.values

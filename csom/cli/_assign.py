@@ -14,7 +14,8 @@ from csom._data.table import Rows
 from csom._som import SOM
 from csom.cli._columns import for_model
 from csom.cli._console import Summary, counted, labelled, note
-from csom.cli._files import check_output, note_escapes, open_data, open_model, writing
+from csom.cli._inputs import open_data, open_model
+from csom.cli._outputs import check_output, note_escapes, writing
 from csom.cli._rows import Pass
 from csom.io._export import table_format
 from csom.io._tables import TableWriter

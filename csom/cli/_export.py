@@ -10,8 +10,10 @@ from csom import io
 from csom._som import SOM
 from csom.cli._columns import for_model
 from csom.cli._console import Summary, labelled
-from csom.cli._files import check_output, note_escapes, open_data, open_model, writing
 from csom.cli._info import describe_map, map_facts
+from csom.cli._inputs import open_data, open_model
+from csom.cli._outputs import check_output, note_escapes, writing
+from csom.cli._rows import Pass
 from csom.io._export import TABLE_FORMATS, codebook_table, table_format
 from csom.io._tables import TableWriter
 
@@ -30,7 +32,9 @@ def run(args: Namespace) -> Summary:
         raise ValueError("DATA is needed for a .bm file, and for no other format.")
     som, _ = open_model(args)
     if suffix == ".bm":
-        io.write_bm(args.output, som, for_model(open_data(args.data, args), som, args).numbers)
+        table = for_model(open_data(args.data, args), som, args)
+        reading = Pass(table, args, som._fitted_map().space.masked)
+        io.write_bm(args.output, som, lambda: (rows for _, rows in reading))
     elif suffix in _WRITERS:
         _WRITERS[suffix](args.output, som)
     else:

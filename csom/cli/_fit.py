@@ -8,17 +8,22 @@ from pathlib import Path
 from csom._som import SOM
 from csom._training.settings import Settings
 from csom.cli._console import Summary, labelled
-from csom.cli._files import check_output
 from csom.cli._info import describe_map, map_facts
+from csom.cli._outputs import check_output
 from csom.cli._training import read_features, settings
+from csom.io._export import TABLE_FORMATS
 from csom.io._model import with_names
 from csom.topology import automatic_shape, resolve
 
+_OTHER_ENDINGS = (*(f".{name}" for name in TABLE_FORMATS), ".xlsx", ".cod", ".wts")
+
 
 def run(args: Namespace) -> Summary:
-    if args.output == "-":
-        raise ValueError("A model is a file. Name one, such as -o map.csom.")
     check_output(args)
+    if args.output == "-" or args.output.lower().endswith(_OTHER_ENDINGS):
+        raise ValueError(
+            "fit writes a model file. Name one, such as -o map.csom; export writes other formats."
+        )
     som = SOM(**settings(args))
     # A mistyped option is reported before a large file is read.
     Settings(som)

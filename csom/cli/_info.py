@@ -13,7 +13,7 @@ from csom._core import runtime
 from csom._data.files._base import listed
 from csom._som import SOM
 from csom.cli._console import Summary, counted, labelled
-from csom.cli._files import open_model
+from csom.cli._inputs import open_model
 from csom.topology import available_topologies
 from csom.topology._saved import family_of
 

@@ -57,7 +57,6 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         add = define(new).add_argument_group("messages").add_argument
         add("--json", action="store_true", help="print the summary as JSON")
         add("-q", "--quiet", action="store_true", help="print only warnings and errors")
-        add("--progress", action="store_true", help="show progress even without a terminal")
     return parser.parse_args(words)
 
 
@@ -219,6 +218,7 @@ def _reading_options(parser: _Parser) -> None:
     add("--decimal", choices=(".", ","), metavar="CHAR", help="the decimal mark, '.' or ','")
     add("--encoding", metavar="NAME", help="such as cp1252 or shift_jis")
     add("--sheet", metavar="NAME", help="of a workbook (default: the first with numbers)")
+    add("--progress", action="store_true", help="show progress even without a terminal")
 
 
 def _shape(text: str) -> tuple[int, int]:

@@ -23,10 +23,11 @@ from csom.analysis._anomalies import feature_shares
 from csom.analysis._frames import feature_names
 from csom.cli import _columns
 from csom.cli._console import Summary, counted, labelled
-from csom.cli._files import check_output, open_data, open_model, writing
 from csom.cli._html import Html, digits, joined, number, page, picture, table, tag
 from csom.cli._info import describe_map
+from csom.cli._inputs import open_data, open_model
 from csom.cli._observations import MOST_SHOWN_COLUMNS, Observations, UnusualRow
+from csom.cli._outputs import check_output, writing
 from csom.cli._rows import Pass
 from csom.cli._survey import survey
 from csom.plot._classes import classes_of

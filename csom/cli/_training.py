@@ -11,7 +11,7 @@ from csom._data.table import Rows
 from csom._som import SOM
 from csom.cli import _columns
 from csom.cli._console import Summary, labelled
-from csom.cli._files import open_data
+from csom.cli._inputs import open_data
 from csom.cli._rows import Pass
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from csom._data.files._base import listed
 from csom._map import Map
 from csom._som import SOM
 from csom._types import Units
@@ -62,10 +63,9 @@ def feature_indices(features: Any, names: list[str]) -> list[int]:
         elif isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
             indices.append(int(feature) % len(names))
         else:
-            some = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
             raise ValueError(
                 f"There is no feature {feature!r}. Use a number from 0 to {len(names) - 1}, "
-                f"or one of {some}."
+                f"or one of {listed(map(repr, names))}."
             )
     if not indices:
         raise ValueError("features is empty. Name at least one, or leave it out.")

@@ -71,6 +71,11 @@ def test_a_column_is_judged_by_more_than_its_first_rows(run, rng):
     assert run(FIT).facts["left_out"] == {"county": "id"}
 
 
+def test_a_gap_code_holds_in_other_tools_files(run):
+    Path("data.dat").write_text("2\n1.5 -999\n2.5 7.5\n3.5 1.5\n")
+    assert run("fit data.dat -o map.csom --json --na -999").facts["gaps"]["column_2"] == 1
+
+
 def test_columns_can_be_named_and_excluded(run, frame):
     assert run(FIT, "--columns", "Mass, code").facts["columns"] == ["mass", "code"]
     assert run(FIT, "--exclude", "width").facts["columns"] == ["mass"]
@@ -127,6 +132,7 @@ def test_a_table_too_large_to_hold_is_streamed(run, frame, monkeypatch):
         ("--skip -1", "skip"),
         ("-o absent/map.csom", "folder"),
         ("-o ./data.csv", "overwrite"),
+        ("-o map.cod", "export writes other formats"),
     ],
 )
 def test_a_mistake_gets_one_line(run, frame, options, cause):

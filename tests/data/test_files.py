@@ -98,6 +98,7 @@ def test_a_fraction_after_400_000_integers_stays_a_fraction(read):
         ("T\n\n" + CLEAN.replace("Köln", '"K\nöln"') + "\nx,1,?\n", "line 10, column 'mass'"),
         (CLEAN.replace("30.5", '"1,030.5"'), "line 4.*thousands separator"),
         (CLEAN.replace("30.5", "30 kg"), "line 4.*without units"),
+        (CLEAN.replace("30.5", "(2.641)"), "line 4.*brackets"),
         (SEMICOLONS.replace("30.5", "30,5"), "line 4.*decimal mark"),
         (CLEAN.replace("30.5", "30,5"), r"line 4: 4 field\(s\) where the table has 3"),
         (CLEAN.replace(",30.5", ""), r"line 4: 2 field\(s\)"),
@@ -139,6 +140,11 @@ def test_options_settle_what_is_ambiguous(read):
     assert np.isnan(read("a,b\n?,-999\n1,2\n3,4\n", None, na=["?", "-999"])[0]).all()
 
 
+def test_a_number_that_marks_gaps_does_so_however_it_is_spelt(read):
+    rows = read("a,b\n1.5,-999.0\n-9.99e2,2\n3,4\n", None, na=["-999"])
+    np.testing.assert_array_equal(rows, [[1.5, np.nan], [np.nan, 2], [3, 4]])
+
+
 def test_a_workbook_gives_the_same_values_and_names_its_lines(tmp_path):
     book, path = openpyxl.Workbook(), tmp_path / "data.xlsx"
     for row in (
@@ -169,6 +175,7 @@ def test_a_parquet_folder_is_read_in_order_whatever_its_parts_types(tmp_path):
     table = open_table(tmp_path)
     assert (table.names, table.n_rows) == (("a", "day"), 5)
     np.testing.assert_array_equal(stacked(table).T, [[1, 2.5, np.nan, np.nan, 10], [7] * 5])
+    assert stacked(table.select("day")).tolist() == [[7]] * 5
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", ">f8", "i8", "?"])

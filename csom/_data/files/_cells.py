@@ -84,10 +84,10 @@ def without_gaps(text: pa.Array, na: tuple[str, ...]) -> pa.Array:
 def _floats(column: pa.Array, decimal: str, na: tuple[str, ...]) -> NDArray[Any]:
     kind = column.type
     if pa.types.is_string(kind):
-        return _parsed(column, decimal, na).to_numpy(zero_copy_only=False)
-    if not (is_numeric(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind)):
+        column = _parsed(column, decimal, na)
+    elif not (is_numeric(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind)):
         raise NotANumber(f"it holds {kind}, not numbers. Leave it out with --exclude.", 0)
-    if kind != pa.float32():
+    elif kind != pa.float32():
         column = column.cast(pa.float64(), safe=False)
     values = column.to_numpy(zero_copy_only=False)
     if codes := [float(gap.replace(",", ".")) for gap in na if _spelling.NUMBER.fullmatch(gap)]:

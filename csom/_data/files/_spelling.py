@@ -15,8 +15,8 @@ NUMBER = re.compile(NUMBER_PATTERN)
 # A number as a spreadsheet displays it: 1,234.5 or (12) or $5 or 12- or 39.1 mm.
 _MINUS = "\N{MINUS SIGN}\N{EN DASH}"
 FORMATTED = re.compile(
-    rf"[(+\-{_MINUS}$€£¥ ]{{0,4}}(\d{{1,3}}(?P<groups>[,.'\s]\d{{3}})+|\d+)([.,]\d+)?"
-    r"\s?(?P<unit>[^\d\s]{0,8})"
+    rf"[(+\-{_MINUS}$€£¥ ]{{0,4}}(\d{{1,3}}(?:[,.'\s]\d{{3}})+|\d+)([.,]\d+)?"
+    r"\s?[^\d\s]{0,8}"
 )
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
@@ -38,18 +38,16 @@ def is_ambiguous(cell: str) -> bool:
 
 def complaint(cell: str, decimal: str) -> str:
     """Say why a cell is not a number, and what to do."""
-    shown, formatted = f"{cell!r:.60}", FORMATTED.fullmatch(cell)
+    shown = f"{cell!r:.60}"
     if NUMBER.fullmatch(cell) and not is_ambiguous(cell):
         return (
             f"{shown} does not have the decimal mark {decimal!r} that the file is read with. "
             "Use one mark throughout, and name it with --decimal if need be."
         )
-    if formatted and formatted["groups"]:
-        return f"{shown} has a thousands separator. Save the column as plain numbers."
-    if formatted:
+    if FORMATTED.fullmatch(cell):
         return (
             f"{shown} is not a plain number like -12{decimal}5. Save the column without units, "
-            "brackets and special signs or digits, or leave it out with --exclude."
+            "brackets, thousands separators and special signs, or leave it out with --exclude."
         )
     return (
         f"{shown} is not a number. Correct it, declare it a gap with --na, or leave the column "

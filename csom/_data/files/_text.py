@@ -132,11 +132,8 @@ class TextTable(HandMadeTable):
 def _find_delimiter(start: str) -> str:
     """Ask the detector, which is slow on wide tables, only if there is a choice."""
     present = [mark for mark in DELIMITERS if mark in start]
-    if present in ([], [","]):
-        return ","
-    counts = {line.count(present[0]) for line in start.splitlines()[:-1]}
-    if len(present) == len(counts) == 1 and min(counts) > 1 and '"' not in start:
-        return present[0]
+    if len(present) < 2:
+        return present[0] if present else ","
     with needs_extra("cli", "Reading CSV files"):
         import clevercsv
 

@@ -1,4 +1,4 @@
-"""The files that subcommands read and write."""
+"""The tables and models that subcommands read."""
 
 from __future__ import annotations
 
@@ -7,22 +7,17 @@ import shutil
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from csom import io
-from csom._atomic import replacing
 from csom._data.files import TableFile
 from csom._data.files._base import Options
 from csom._som import SOM
-from csom.cli._console import counted, note
 from csom.io._model import in_space
 
 _READING_OPTIONS = ("header", "skip", "delimiter", "decimal", "encoding", "na", "sheet")
-_INPUT_ARGUMENTS = ("model", "data", "reference", "checkpoint")
 
 
 def open_data(path: str, args: Namespace) -> TableFile:
@@ -30,7 +25,8 @@ def open_data(path: str, args: Namespace) -> TableFile:
     label = "standard input" if path == "-" else path
     options = {name: getattr(args, name) for name in _READING_OPTIONS}
     if read := {".dat": io.read_dat, ".lrn": io.read_lrn}.get(Path(path).suffix.lower()):
-        return _as_table(read(path, encoding=args.encoding or "utf-8-sig"), Options(path))
+        dataset = read(path, encoding=args.encoding or "utf-8-sig")
+        return _as_table(dataset, Options(path, na=tuple(args.na)))
     if path == "-" or Path(path).is_fifo():
         source = sys.stdin.buffer if path == "-" else args.cleanup.enter_context(open(path, "rb"))  # noqa: SIM115
         if source.isatty():
@@ -52,50 +48,6 @@ def open_model(args: Namespace) -> tuple[SOM, Any]:
         som.set_params(missing=missing)
         in_space(som, replace(som._fitted_map().space, masked=missing == "mask"))
     return som, held
-
-
-def check_output(args: Namespace) -> None:
-    """Refuse, before any work is done, an output that cannot be written or would harm an input."""
-    if args.output == "-":
-        return
-    output = Path(os.path.realpath(args.output))
-    if output.is_dir():
-        raise ValueError(f"The output {args.output} is a folder. Name a file.")
-    if not os.path.exists(args.output) and not output.parent.is_dir():
-        raise ValueError(f"The folder of {args.output} does not exist.")
-    for name in filter(None, (getattr(args, argument, None) for argument in _INPUT_ARGUMENTS)):
-        is_inside = name != "-" and output.is_relative_to(os.path.realpath(name))
-        if is_inside or (output.is_file() and _is_same_file(name, output)):
-            raise ValueError(
-                f"The output {args.output} would overwrite or alter the input "
-                f"{'on standard input' if name == '-' else name}. Choose another name."
-            )
-
-
-@contextmanager
-def writing(path: str) -> Iterator[BinaryIO]:
-    """Yield standard output for -, or else a file that appears once it is complete."""
-    if path == "-":
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-    else:
-        with replacing(path) as file:
-            yield file
-
-
-def note_escapes(count: int) -> None:
-    if count:
-        note(
-            f"put ' before {counted(count, 'cell')} that a spreadsheet would run as a formula "
-            "(--verbatim does not)"
-        )
-
-
-def _is_same_file(name: str, output: Path) -> bool:
-    try:
-        return os.path.samestat(os.stat(sys.stdin.fileno() if name == "-" else name), output.stat())
-    except OSError:
-        return False
 
 
 def _as_table(dataset: io.Dataset, options: Options) -> TableFile:
