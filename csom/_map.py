@@ -20,7 +20,6 @@ from csom.topology import Topology
 
 Answer = TypeVar("Answer")
 
-RADIUS_TOLERANCE = 1e-6  # hexagonal neighbours are 1 step apart only up to rounding
 NEIGHBOR_RADIUS = 1.5  # takes in a square lattice's diagonals, but not a hexagonal second ring
 
 
@@ -189,7 +188,7 @@ def _answers(
     table: Table, ask: Callable[[Rows], Answer], values_per_row: int = 1
 ) -> Iterator[tuple[slice, Answer]]:
     """Put a question to each chunk, small enough for its answer to fit the copy budget."""
-    for first, rows in table.chunks(max(1, CONVERTED_VALUES // values_per_row)):
+    for first, rows in table.compact().chunks(max(1, CONVERTED_VALUES // values_per_row)):
         try:
             yield slice(first, first + rows.shape[0]), ask(rows)
         except UnmatchedRow as error:

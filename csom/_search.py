@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csom._core.accumulate import accumulate
 from csom._core.prototypes import Prototypes
 from csom._core.search import UnmatchedRow, all_distances, nearest_to_one, unit_distances
+from csom._core.sums import Addition, Sums
 from csom._routes import Router
 from csom._types import Floats, Units
 
@@ -49,7 +50,7 @@ class Search:
     def moved(self, codebook: NDArray[Any]) -> Search:
         """Return a search of a nearby codebook, which starts from what this one has learnt."""
         search = Search(codebook, *self._options)
-        search._router.axes = self._router.axes
+        search._router.follow(self._router)
         return search
 
     def nearest_to_one(self, X: object) -> Units | None:
@@ -79,32 +80,38 @@ class Search:
         first, second = np.ascontiguousarray(i, np.intp), np.ascontiguousarray(j, np.intp)
         return unit_distances(self._prototypes, first, second)
 
-    def accumulate(
+    def sums(self, origin: Floats, n_rows: int) -> Sums:
+        """Return empty sums about `origin`, laid out for about `n_rows` rows."""
+        return Sums(self._prototypes, origin, n_rows)
+
+    def add(
         self,
+        sums: Sums,
         rows: Any,
-        units: Units,
-        origin: Floats,
-        sums: Floats,
-        errors: Floats,
         weights: Floats | None = None,
         n_threads: int = 0,
+        units: Units | None = None,
     ) -> None:
-        """Add the rows, or under cosine their directions, to their units' totals, in row order.
+        """Add the rows, or under cosine their directions, to the sums of their units.
 
-        ``sums[unit]`` gains ``weight * (row - origin)``, then the weight, then, when masked, the
-        weight of each observed component. ``errors[unit]`` gains ``weight * distance``.
+        Those are searched for, unless they are given.
         """
 
-        def add(part: slice, block: NDArray[Any]) -> None:
-            share = None if weights is None else weights[part]
-            accumulate(self._prototypes, block, units[part], origin, sums, errors, share, n_threads)
+        def add_block(part: slice, block: NDArray[Any]) -> None:
+            shares, known = (None if each is None else each[part] for each in (weights, units))
+            self.add(sums, block, shares, n_threads, known)
 
         if isinstance(rows, np.ndarray):
-            add(slice(None), rows)
-        elif not origin.any() and (index := self._index_for_sparse(rows, n_threads)):
-            index.accumulate(rows, units, sums, errors, weights, n_threads)
+            found = np.empty(len(rows), np.intp) if units is None else units
+            addition = Addition(sums, rows, found, weights)
+            if units is None:
+                self._router.match(rows, 1, found, None, n_threads, addition)
+            addition.finish(n_threads)
+        elif sums.is_about_zero and (index := self._index_for_sparse(rows, n_threads)):
+            found = self.nearest(rows, n_threads) if units is None else units
+            index.add(sums, rows, found, weights, n_threads)
         else:
-            list(_as_dense(rows, add))
+            list(_as_dense(rows, add_block))
 
     def _match(
         self, rows: Any, k: int, units: Units, distances: Floats | None, n_threads: int
@@ -121,7 +128,7 @@ class Search:
             list(_as_dense(rows, match_block))
 
     def _index_for_sparse(self, rows: Any, n_threads: int) -> SparseIndex | None:
-        if not self._reads_sparse or rows.nnz > MAX_SPARSE_DENSITY * np.prod(rows.shape):
+        if not self._reads_sparse or rows.nnz > MAX_SPARSE_DENSITY * math.prod(rows.shape):
             return None
         if self._sparse_index is None:
             from csom._core.sparse import SparseIndex

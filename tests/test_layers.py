@@ -24,6 +24,7 @@ LAYERS = [
     "topology _data",
     "_search _storage _config",
     "_routes",
+    "_plans",
     "_core",
     "_atomic _checks _extras _types",
 ]

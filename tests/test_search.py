@@ -110,7 +110,7 @@ def test_most_units_of_a_smooth_codebook_are_skipped(simd_target, rng):
     X, codebook = trained(rng, 20_000, 2500, 100)
     search = Search(codebook)
     units = search.nearest(X)
-    index = search._router.route.index
+    index = search._router.index
     _, scored, measured = match(index.prototypes, index, X, 1, units, None, 1)
     assert 0 < index.rank <= 16
     assert scored < 0.3 * len(X) * len(codebook)
@@ -122,13 +122,13 @@ def test_a_route_that_stops_fitting_the_rows_is_chosen_again(rng):
     codebook += rng.normal(0, 0.2, codebook.shape)
     search = Search(codebook)
     search.nearest(codebook[rng.integers(0, 400, 5000)])
-    first = search._router.route
+    first = search._router.index
     strangers = rng.normal(0, 100, X.shape)
     for _ in range(2):
         units = search.nearest(strangers)
         np.testing.assert_array_equal(units[:50], oracle.nearest(strangers[:50], codebook))
-    assert first.index.rank > 0
-    assert search._router.route is not first
+    assert first.rank > 0
+    assert search._router.index is not first
 
 
 def test_a_row_gets_the_same_answer_alone_and_among_many(rng):

@@ -89,9 +89,9 @@ def test_totals_follow_the_metric_and_the_gaps(simd_target, rng, metric, form):
 
     rows, totals = sparse.csr_array(X) if form == "sparse" else X, []
     for n_threads in (1, 3):
-        sums, errors = np.zeros((12, terms.shape[1] - 1)), np.zeros(12)
-        search.accumulate(rows, units, np.zeros(50), sums, errors, weights, n_threads)
-        totals.append(np.c_[sums, errors])
+        sums = search.sums(np.zeros(50), len(X))
+        search.add(sums, rows, weights, n_threads)
+        totals.append(np.column_stack(sums.finish()))
     np.testing.assert_allclose(totals[0], expected, rtol=1e-10, atol=1e-12)
     np.testing.assert_array_equal(totals[0], totals[1])
 

@@ -74,16 +74,6 @@ class PlainMap:
                 counts[side] += 1
         return (totals / counts).ravel()
 
-    def regress(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Predict each row by its unit's mean of `y`, with csom's weak votes for runners-up."""
-        units, distances = self.match(X, 4)
-        votes = np.column_stack([y, np.ones(len(y))])
-        weights = ((distances[:, :1] + 1e-300) / (distances[:, 1:] + 1e-300)) ** 8
-        own = self.sums(units[:, 0], votes)[0]
-        weak = self.sums(units[:, 1:].ravel(), (weights[..., None] * votes[:, None]).reshape(-1, 2))
-        totals = own + weak[0] * 3 / np.maximum(weak[0][:, 1:], 3)
-        return (totals[:, 0] / np.maximum(totals[:, 1], 1e-300))[self.predict(X)]
-
     def sums(self, units: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         n_units, width = len(self.codebook), values.shape[1]
         places = (units[:, None] * width + np.arange(width)).ravel()

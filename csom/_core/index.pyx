@@ -81,14 +81,6 @@ cdef class Index:
     def rank(self):
         return self.layout.embedding.rank
 
-    @property
-    def dims(self):
-        return self.layout.embedding.dims
-
-    @property
-    def n_balls(self):
-        return self.layout.n_balls
-
     cdef int choose_embedding(self, axes) except -1:
         cdef const Codebook* codebook = &self.prototypes.codebook
         cdef Embedding* embedding = &self.layout.embedding

@@ -106,12 +106,13 @@ cdef extern from "simd/kernels.h" nogil:
 
     ctypedef struct Totals:
         const ptrdiff_t* units
-        const double* codebook
-        const double* factors
-        const double* origin
         const double* weights
+        const double* codebook
+        const double* origin
+        const double* factors
         double* sums
         double* errors
+        Py_ssize_t stride
 
     ctypedef struct Kernels:
         const char* name
@@ -155,5 +156,4 @@ cdef extern from "simd/kernels.h" nogil:
     int csom_usable_targets(const Kernels** targets)
     int csom_compiled_targets(const Kernels** targets)
     int lowest_bit(unsigned bits)
-    void PREFETCH(const void* address)
     void PREFETCH(const void* address)

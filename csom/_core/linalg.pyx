@@ -6,7 +6,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
 from .kernels cimport Kernels, Product
-from .rows cimport ceil_divide
+from .rows cimport Strided, ceil_divide, view_strided
 from .runtime cimport kernels, run_tasks, team_size
 
 
@@ -40,17 +40,15 @@ cdef void multiply_block(void* job, Py_ssize_t task, int thread) noexcept nogil:
     batch.kernels.multiply(&block)
 
 
-cdef int multiply_batch(
-    const double[:, :, :] a, const double[:, :, :] b, double[:, :, :] out, bint add, int n_threads
-) except -1:
+cdef int multiply_batch(Strided a, Strided b, Strided out, bint add, int n_threads) except -1:
     cdef Batch batch
     if out.shape[2] > 1 and (b.strides[2] != ITEM or out.strides[2] != ITEM):
         raise ValueError("matmul needs `b` and `out` to be contiguous in their last axis.")
     batch.kernels = kernels()
     batch.first = Product(
-        a=&a[0, 0, 0],
-        b=&b[0, 0, 0],
-        out=&out[0, 0, 0],
+        a=<double*>a.data,
+        b=<double*>b.data,
+        out=<double*>out.data,
         rows=a.shape[1],
         depth=a.shape[2],
         columns=b.shape[2],
@@ -72,12 +70,12 @@ cdef int multiply_batch(
     return run_tasks(multiply_block, &batch, n_tasks, <int>min(team, n_tasks))
 
 
-cdef object as_batch(matrix):
-    if matrix.ndim not in (2, 3):
-        raise ValueError(f"matmul takes 2-D or 3-D arrays, not shape {matrix.shape}.")
-    if not matrix.flags.aligned:
-        raise ValueError("matmul takes aligned arrays; pass a copy.")
-    return matrix[None] if matrix.ndim == 2 else matrix
+cdef Strided as_batch(matrix) except *:
+    cdef Strided batch
+    view_strided(matrix, &batch)
+    if batch.ndim == 1 or not batch.is_double:
+        raise ValueError(f"matmul takes 2-D or 3-D float64, not {matrix.dtype} {matrix.shape}.")
+    return batch
 
 
 def matmul(a, b, out=None, bint add=False, int n_threads=0):
@@ -86,18 +84,19 @@ def matmul(a, b, out=None, bint add=False, int n_threads=0):
     Each operand is a matrix or a batch of them; one matrix serves a whole batch. `a` may have any
     strides. `b` and `out` are contiguous in their last axis, and `out` overlaps neither operand.
     """
-    left, right = as_batch(a), as_batch(b)
-    count = len(right) if len(left) == 1 else len(left)
-    if left.shape[2] != right.shape[1] or len(right) not in (1, count):
+    cdef Strided left = as_batch(a), right = as_batch(b)
+    cdef Py_ssize_t count = right.shape[0] if left.shape[0] == 1 else left.shape[0]
+    if left.shape[2] != right.shape[1] or right.shape[0] not in (1, count):
         raise ValueError(f"matmul cannot multiply shapes {a.shape} and {b.shape}.")
-    shape = (count, left.shape[1], right.shape[2])[3 - max(a.ndim, b.ndim):]
+    shape = (count, left.shape[1], right.shape[2])[3 - max(left.ndim, right.ndim):]
     if out is None:
         out, add = np.empty(shape), False
-    elif out.shape != shape:
-        raise ValueError(f"matmul needs `out` of shape {shape}, not {out.shape}.")
+    cdef Strided product = as_batch(out)
+    if out.shape != shape or not product.is_writable:
+        raise ValueError(f"matmul needs a writable `out` of shape {shape}, not {out.shape}.")
 
-    if out.size and left.size:
-        multiply_batch(left, right, as_batch(out), add, n_threads)
+    if count and left.shape[1] and left.shape[2] and right.shape[2]:
+        multiply_batch(left, right, product, add, n_threads)
     elif not add:
         out[...] = 0
     return out

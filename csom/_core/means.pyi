@@ -7,4 +7,5 @@ def move_to_means(
     origin: NDArray[np.float64],
     low: NDArray[np.float64],
     high: NDArray[np.float64],
+    n_threads: int = 0,
 ) -> None: ...

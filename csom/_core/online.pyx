@@ -21,7 +21,7 @@ from .kernels cimport (
     Reached,
     Steps,
 )
-from .rows cimport ceil_divide
+from .rows cimport CACHE_LINE, ceil_divide
 from .runtime cimport Arena, kernels, run_briefly, seconds, team_size
 
 
@@ -31,7 +31,6 @@ ctypedef fused stored:
 
 cdef enum:
     ROWS_AHEAD = 16
-    CACHE_LINE = 64
     SHORTEST_AXIS = 4  # on a thinner or a smaller grid, weighing by axes saves nothing
     FEWEST_STRIPS = 5
     SOLO_BLOCKS = 2  # timed on one thread before the team is tried

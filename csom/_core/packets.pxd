@@ -1,5 +1,6 @@
 from .index cimport Index
 from .ranking cimport Query
+from .sums cimport Addition
 
 
 # The work that a search did, from which its route is judged.
@@ -8,4 +9,6 @@ cdef struct Effort:
     Py_ssize_t scored      # row-unit and row-ball scores
     Py_ssize_t measured    # direct float32 distances
 
-cdef Effort match_packets(Query* query, Index index, Index gap_index, int n_threads) except *
+cdef Effort match_packets(
+    Query* query, Index index, Index gap_index, Addition addition, int n_threads
+) except *

@@ -10,11 +10,14 @@ from .metric cimport USABLE, Row, is_staged_in_place, stage
 from .rows cimport ceil_divide, round_up, row_at
 from .runtime cimport Arena, run_tasks, team_size
 from .settle cimport Lanes, settle
+from .sums cimport Adding, add_block, block_start
 
 cdef enum:
     CHUNK_BYTES = 1 << 19       # of embedded rows that are sorted together
     MAX_CHUNK = 8192
     CHUNK_PRODUCTS = 1 << 30    # keeps Ctrl-C prompt even if nothing is pruned
+    STRAND_CHUNKS = 8           # the same for a strand, in chunks of that size
+    LEAST_LOOKAHEAD = 4096      # bytes, to cover the wait for memory
     CHUNKS_WITHOUT_BALLS = 15   # after a chunk on which they did not pay
 
 
@@ -38,9 +41,12 @@ cdef struct Job:
     Py_ssize_t chunk
     Worker** workers
     Job* for_gaps                 # the same job on the index for rows with gaps, or NULL
+    const Adding* adding          # if each block is to be summed straight after its search
 
 
-cdef Effort match_packets(Query* query, Index index, Index gap_index, int n_threads) except *:
+cdef Effort match_packets(
+    Query* query, Index index, Index gap_index, Addition addition, int n_threads
+) except *:
     cdef const Layout* layout = &index.layout
     cdef const Kernels* kernels = query.codebook.kernels
     cdef Py_ssize_t n = query.rows.count, d = query.rows.features
@@ -53,15 +59,25 @@ cdef Effort match_packets(Query* query, Index index, Index gap_index, int n_thre
     cdef Py_ssize_t chunk = min(
         MAX_CHUNK, CHUNK_BYTES // (layout.padded * 4) + 1, CHUNK_PRODUCTS // products + 1
     )
-    cdef Py_ssize_t n_chunks = round_up(ceil_divide(n, chunk), 2 * team if team > 1 else 1)
-    chunk = round_up(ceil_divide(n, n_chunks), kernels.packet)
+    cdef Py_ssize_t n_strands = 0 if addition is None else strands_to_share(
+        &addition.adding, team, products
+    )
+    cdef Py_ssize_t span = min(n, addition.adding.block) if n_strands else n
+    cdef Py_ssize_t n_chunks = round_up(
+        ceil_divide(span, chunk), 1 if n_strands or team == 1 else 2 * team
+    )
+    chunk = round_up(ceil_divide(span, n_chunks), kernels.packet)
 
     cdef Arena arena = Arena()
     cdef Job gap_job, job = new_job(query, layout, chunk, team, arena)
     if gap_index is not None:
         gap_job = new_job(query, &gap_index.layout, chunk, team, arena)
         job.for_gaps = &gap_job
-    run_tasks(match_chunk, &job, ceil_divide(n, chunk), team)
+    if n_strands:
+        job.adding, addition.is_done = &addition.adding, True
+        run_tasks(match_and_add, &job, n_strands, team)
+    else:
+        run_tasks(match_chunk, &job, ceil_divide(n, chunk), team)
 
     cdef Effort effort = Effort(0, 0, 0)
     for thread in range(team):
@@ -71,11 +87,19 @@ cdef Effort match_packets(Query* query, Index index, Index gap_index, int n_thre
     return effort
 
 
+cdef Py_ssize_t strands_to_share(const Adding* adding, int team, double products) noexcept:
+    """How many strands the rows fall in, if those make good tasks for the team; or else 0."""
+    cdef Py_ssize_t n_strands = min(adding.n_strands, adding.n_blocks)
+    if adding.rows.count * products > <double>n_strands * STRAND_CHUNKS * CHUNK_PRODUCTS:
+        return 0
+    return n_strands if n_strands % team == 0 or n_strands > 4 * team else 0
+
+
 cdef Job new_job(
     Query* query, const Layout* layout, Py_ssize_t chunk, int team, Arena arena
 ) except *:
     cdef Worker** workers = <Worker**>arena.take(team * sizeof(Worker*))
-    cdef Job job = Job(query, query.codebook.kernels, layout, chunk, workers, NULL)
+    cdef Job job = Job(query, query.codebook.kernels, layout, chunk, workers, NULL, NULL)
     for thread in range(team):
         workers[thread] = new_worker(&job, arena)
     return job
@@ -111,9 +135,26 @@ cdef Worker* new_worker(const Job* job, Arena arena) except NULL:
 
 cdef void match_chunk(void* shared, Py_ssize_t task, int thread) noexcept nogil:
     cdef const Job* job = <Job*>shared
+    match_rows(job, thread, task * job.chunk, job.query.rows.count)
+
+
+cdef void match_and_add(void* shared, Py_ssize_t strand, int thread) noexcept nogil:
+    cdef const Job* job = <Job*>shared
+    cdef const Adding* adding = job.adding
+    cdef double* scratch = job.workers[thread].lanes.rankings.row.scratch
+    cdef Py_ssize_t block, start, end
+    for block from strand <= block < adding.n_blocks by adding.n_strands:
+        end = block_start(adding, block + 1)
+        for start from block_start(adding, block) <= start < end by job.chunk:
+            match_rows(job, thread, start, end)
+        add_block(adding, block, 0, adding.codebook.n_units, scratch)
+
+
+cdef void match_rows(const Job* job, int thread, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
+    """Match a chunk of rows, or fewer if `end` comes first."""
     cdef Worker* worker = job.workers[thread]
-    cdef Py_ssize_t start = task * job.chunk, scored_before = worker.effort.scored
-    cdef int i, count = <int>min(job.chunk, job.query.rows.count - start)
+    cdef Py_ssize_t scored_before = worker.effort.scored
+    cdef int i, count = <int>min(job.chunk, end - start)
     for i in range(count):
         worker.numbers[i] = start + i
     if job.query.codebook.masked:
@@ -236,7 +277,7 @@ cdef void embed(
             x[lane] = <const char*>row.scratch
     job.kernels.embed(
         &query.codebook.frame, &job.layout.embedding, x, query.rows.is_double or not in_place,
-        width * query.rows.stride if in_place else 0, worker.lanes.packet.z,
+        max(width * query.rows.stride, LEAST_LOOKAHEAD) if in_place else 0, worker.lanes.packet.z,
     )
 
 

@@ -31,6 +31,7 @@ cdef class Prototypes:
         cdef Codebook* codebook = &self.codebook
         cdef Rows units
         cdef Py_ssize_t unit, j
+        cdef double* ones
         values = np.ascontiguousarray(values, dtype=np.float64)
         view_rows(values, -1, &units)
         if units.count > MAX_UNITS:
@@ -38,18 +39,21 @@ cdef class Prototypes:
                 f"The map has {units.count:,} units, but the limit is {MAX_UNITS:,}. "
                 "Use a smaller shape."
             )
-        if values.size == 0:
+        if not units.count or not units.features:
             raise ValueError("A codebook needs at least one unit and one feature.")
         codebook.has_factors = factors is not None
-        if factors is None:
-            factors = np.ones(units.features)
         self.arrays = values, factors
-        self.arena = Arena()
+        self.arena = Arena.__new__(Arena)
 
         codebook.kernels = kernels()
         codebook.n_units = units.count
         codebook.values = <const double*>units.data
-        codebook.factors = <double*>words(factors, units.features)
+        if codebook.has_factors:
+            codebook.factors = <double*>words(factors, units.features)
+        else:
+            codebook.factors = ones = <double*>self.arena.take(units.features * sizeof(double))
+            for j in range(units.features):
+                ones[j] = 1
         codebook.metric, codebook.masked = METRICS[metric], masked
         codebook.frame.features = units.features
         codebook.zeros = <double*>self.arena.take_zeroed(units.features * sizeof(double))
@@ -157,7 +161,8 @@ cdef class Prototypes:
         """
         cdef const Codebook* codebook = &self.codebook
         cdef Py_ssize_t i, j, d = codebook.frame.features
-        cdef Py_ssize_t step = ceil_divide(codebook.n_units, CENTRE_SAMPLE) | 1
+        cdef Py_ssize_t sample = min(max(codebook.n_units // 16, CENTRE_SAMPLE // 2), CENTRE_SAMPLE)
+        cdef Py_ssize_t step = ceil_divide(codebook.n_units, sample) | 1
         cdef Py_ssize_t count = ceil_divide(codebook.n_units, step)
         cdef double* centre = codebook.frame.centre
         cdef double weights[CENTRE_SAMPLE]

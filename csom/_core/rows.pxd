@@ -8,6 +8,18 @@ from cpython.buffer cimport (
 from .kernels cimport PREFETCH, Rows
 
 
+cdef enum:
+    CACHE_LINE = 64
+
+
+cdef struct Strided:
+    char* data
+    int ndim
+    bint is_double, is_writable
+    Py_ssize_t shape[3]
+    Py_ssize_t strides[3]  # in bytes
+
+
 cdef inline bint is_viewable(array, Py_ssize_t features, Rows* rows) except -1:
     """Describe `array` if it is a float32 or float64 matrix of `features` columns (-1: any)."""
     cdef Py_buffer view
@@ -47,6 +59,23 @@ cdef inline void* words(array, Py_ssize_t count) except? NULL:
     return data
 
 
+cdef inline int view_strided(array, Strided* strided) except -1:
+    """Describe an aligned float32 or float64 array of one to three axes, as if it had three."""
+    cdef Py_buffer view
+    cdef int axis
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES | PyBUF_FORMAT)
+    cdef bint usable = 1 <= view.ndim <= 3 and view.format[0] in b"fd"  # unaligned is "=d"
+    strided.data, strided.ndim, strided.is_double = <char*>view.buf, view.ndim, view.itemsize == 8
+    strided.is_writable = not view.readonly
+    for axis in range(3 if usable else 0):
+        strided.shape[2 - axis] = view.shape[view.ndim - 1 - axis] if axis < view.ndim else 1
+        strided.strides[2 - axis] = view.strides[view.ndim - 1 - axis] if axis < view.ndim else 0
+    PyBuffer_Release(&view)
+    if not usable:
+        raise ValueError("Expected an aligned native float array of one to three axes.")
+    return 0
+
+
 cdef inline const char* row_at(const Rows* rows, Py_ssize_t row) noexcept nogil:
     return rows.data + row * rows.stride
 
@@ -61,5 +90,5 @@ cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t size) noexcept nogi
 
 cdef inline void prefetch_row(const Rows* rows, Py_ssize_t row) noexcept nogil:
     cdef Py_ssize_t line
-    for line in range(min(rows.features * (8 if rows.is_double else 4), 1024) // 64 + 1):
-        PREFETCH(row_at(rows, row) + 64 * line)
+    for line in range(min(rows.features * (8 if rows.is_double else 4), 1024) // CACHE_LINE + 1):
+        PREFETCH(row_at(rows, row) + CACHE_LINE * line)

@@ -8,6 +8,7 @@ from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 from .kernels cimport csom_compiled_targets, csom_usable_targets
+from .rows cimport CACHE_LINE
 
 from .quota import usable_cpus
 
@@ -57,7 +58,6 @@ cdef extern from * nogil:
 
 
 cdef enum:
-    CACHE_LINE = 64
     CYCLES_PER_THREAD = 50_000  # with less to do, a thread costs more to wake than it saves
     MAX_THREADS = 1024
     TASKS_PER_WAVE = 4096

@@ -5,6 +5,9 @@ from numpy.typing import NDArray
 
 from .index import Index
 from .prototypes import Prototypes
+from .sums import Addition
+
+MOST_RANKED_IN_LANES: int
 
 class UnmatchedRow(ValueError):
     row: int
@@ -19,6 +22,7 @@ def match(
     distances: NDArray[np.float64] | None,
     n_threads: int,
     gap_index: Index | None = None,
+    addition: Addition | None = None,
 ) -> tuple[int, int, int]: ...
 def nearest_to_one(prototypes: Prototypes, X: object) -> NDArray[np.intp] | None: ...
 def unit_distances(

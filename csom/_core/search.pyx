@@ -7,7 +7,7 @@ from libc.math cimport NAN, isfinite
 from .crossing cimport LEAST_CROSSED_ROWS, begin_crossing, cross
 from .direct cimport MAX_BATCH, Bench, match_directly, new_bench
 from .index cimport Index
-from .kernels cimport CROSSED_ROWS, Crossing
+from .kernels cimport CROSSED_ROWS, MAX_PICKED, Crossing
 from .lone cimport match_lone_rows
 from .metric cimport UNUSABLE, USABLE, Row, Verdict, defining_sum, distance_of, stage
 from .packets cimport Effort, match_packets
@@ -15,9 +15,12 @@ from .prototypes cimport COSINE, EUCLIDEAN, Codebook, Prototypes, values_of
 from .ranking cimport Query, Ranking
 from .rows cimport ceil_divide, is_viewable, round_up, row_at, view_rows, words
 from .runtime cimport Arena, Task, run_tasks, team_size
+from .sums cimport Addition
 
 cdef enum:
     TASK_PRODUCTS = 1 << 22
+
+MOST_RANKED_IN_LANES = MAX_PICKED
 
 cdef object ndarray = np.ndarray, empty = np.empty, intp = np.dtype(np.intp)
 
@@ -41,12 +44,13 @@ cdef struct Job:
 
 def match(
     Prototypes prototypes not None, Index index, rows, int k, units, distances, int n_threads,
-    Index gap_index=None,
+    Index gap_index=None, Addition addition=None,
 ):
     """Write each row's `k` best units, and their distances unless that array is None.
 
     Without an index, every unit is measured directly, as Manhattan distance requires. So it is for
     rows with gaps unless there is a `gap_index`, which serves Euclidean distance only.
+    An `addition` of these rows and units may be made on the way.
 
     Returns how many rows went through `index` in packets, and their scores and direct distances.
     """
@@ -62,7 +66,7 @@ def match(
         bench = new_bench(&query, 1, arena)
         match_lone_rows(&bench, index)
     else:
-        effort = match_packets(&query, index, gap_index, n_threads)
+        effort = match_packets(&query, index, gap_index, addition, n_threads)
     check_usable(&query)
     return effort.rows, effort.scored, effort.measured
 

@@ -27,8 +27,18 @@ cdef void settle(Lanes* lanes) noexcept nogil:
     cdef Py_ssize_t passed_on[MAX_PACKET]
     cdef int n_passed_on = 0
     cdef bint is_plain = query.k == 1 and query.distances == NULL
-    contested &= ~0u >> (MAX_PACKET - lanes.count)
-    for lane in range(lanes.count):
+    cdef unsigned left = ~0u >> (MAX_PACKET - lanes.count)
+    cdef int n_near = 0
+    contested &= left
+    if is_plain:
+        for lane in range(lanes.count):
+            query.units[lanes.numbers[lane]] = layout.unit_at[<int>winners[lane]]
+        for lane in range(width):
+            n_near += norms[lane] <= max_norm
+        if n_near == width and not layout.embedding.has_gaps:
+            left = contested
+    while left:
+        lane = take_lowest(&left)
         # A row with nothing observed has a norm of zero.
         if not norms[lane] <= max_norm or (
             layout.embedding.has_gaps and (contested >> lane & 1 or norms[lane] == 0)
@@ -40,9 +50,7 @@ cdef void settle(Lanes* lanes) noexcept nogil:
             lanes.bench.memos, query, lanes.numbers[lane], norms[lane]
         ):
             contested &= ~(1u << lane)
-        elif is_plain:
-            query.units[lanes.numbers[lane]] = layout.unit_at[<int>winners[lane]]
-        elif not contested >> lane & 1:
+        elif not (is_plain or contested >> lane & 1):
             order_winners(lanes, lane, winners + lane, width)
     if n_passed_on:
         match_directly(&lanes.bench, passed_on, n_passed_on)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .prototypes import Prototypes
+from .sums import Sums
 
 class SparseIndex:
     def __init__(self, prototypes: Prototypes, n_threads: int) -> None: ...
@@ -15,12 +16,11 @@ class SparseIndex:
         distances: NDArray[np.float64] | None,
         n_threads: int,
     ) -> None: ...
-    def accumulate(
+    def add(
         self,
+        sums: Sums,
         rows: Any,
         units: NDArray[np.intp],
-        sums: NDArray[np.float64],
-        errors: NDArray[np.float64],
         weights: NDArray[np.float64] | None,
         n_threads: int,
     ) -> None: ...

@@ -11,7 +11,7 @@ import numpy as np
 from libc.math cimport INFINITY, frexp, isfinite, ldexp, sqrt
 
 from .direct cimport new_rankings
-from .kernels cimport SPARSE_STRIP
+from .kernels cimport SPARSE_STRIP, Totals
 from .metric cimport USABLE, Verdict, stage
 from .prototypes cimport COSINE, Codebook, Prototypes, squared_length, values_of
 from .ranking cimport (
@@ -21,6 +21,7 @@ from .ranking cimport (
 from .rows cimport ceil_divide, round_up, words
 from .runtime cimport Arena, run_tasks, team_size
 from .search cimport answer_into, check_usable, new_query
+from .sums cimport Sums
 
 cdef enum:
     BLOCK_SCORES = 1 << 18   # the more rows share a strip, the more of it they find in the cache
@@ -53,11 +54,7 @@ cdef struct Job:
     float* frame_values
     Py_ssize_t per_task
     Worker* workers
-    # For sums only.
-    const Py_ssize_t* units
-    const double* weights
-    double* sums
-    double* errors
+    Totals totals          # for sums only
 
 
 cdef class SparseIndex:
@@ -118,16 +115,15 @@ cdef class SparseIndex:
         run_tasks(match_block, &job, ceil_divide(job.rows.count, job.per_task), team)
         check_usable(&query)
 
-    def accumulate(self, rows, units, sums, errors, weights, int n_threads):
-        """As `accumulate` for dense rows, about an origin of zero."""
+    def add(self, Sums sums not None, rows, units, weights, int n_threads):
+        """Add the rows to sums whose origin is zero."""
         cdef Job job = self.job
         cdef Py_ssize_t n_units = job.codebook.n_units, d = job.codebook.frame.features
         arrays = view_stored(rows, d, &job.rows)
-        job.units = <Py_ssize_t*>words(units, job.rows.count)
-        job.sums = <double*>words(sums, n_units * (d + 1))
-        job.errors = <double*>words(errors, n_units)
+        job.totals = sums.totals
+        job.totals.units = <ptrdiff_t*>words(units, job.rows.count)
         if weights is not None:
-            job.weights = <double*>words(weights, job.rows.count)
+            job.totals.weights = <double*>words(weights, job.rows.count)
         cdef int team = team_size(n_threads, 20.0 * len(arrays[2]))
         job.per_task = ceil_divide(n_units, 4 * team)
         run_tasks(add_share, &job, ceil_divide(n_units, job.per_task), team)
@@ -258,13 +254,13 @@ cdef void add_share(void* shared, Py_ssize_t task, int thread) noexcept nogil:
     cdef const Codebook* codebook = job.codebook
     cdef Py_ssize_t i, row, unit, column, d = codebook.frame.features, first = task * job.per_task
     cdef Py_ssize_t end = min(first + job.per_task, codebook.n_units)
-    cdef double weight, scale, value, squared, factor
+    cdef double weight, scale, value, squared, factor, distance
     cdef const double* w
     for row in range(job.rows.count):
-        unit = job.units[row]
+        unit = job.totals.units[row]
         if not first <= unit < end:
             continue
-        weight = 1 if job.weights == NULL else job.weights[row]
+        weight = 1 if job.totals.weights == NULL else job.totals.weights[row]
         scale = 1 / stored_length(job, row) if codebook.metric == COSINE else 1
         if not isfinite(scale):
             continue
@@ -273,7 +269,8 @@ cdef void add_share(void* shared, Py_ssize_t task, int thread) noexcept nogil:
             column, value = job.rows.columns[i], job.rows.values[i] * scale
             factor = codebook.factors[column]
             squared += value * factor * (value - 2 * w[column]) * factor
-            job.sums[unit * (d + 1) + column] += weight * value
-        job.sums[unit * (d + 1) + d] += weight
+            job.totals.sums[unit * job.totals.stride + column] += weight * value
+        job.totals.sums[unit * job.totals.stride + d] += weight
         squared = max(squared, 0)
-        job.errors[unit] += weight * (squared / 2 if codebook.metric == COSINE else sqrt(squared))
+        distance = squared / 2 if codebook.metric == COSINE else sqrt(squared)
+        job.totals.errors[unit] += weight * distance

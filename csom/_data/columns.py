@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from csom._core.accumulate import column_stats
-from csom._core.columns import observed_stats, weighted_sums
+from csom._core.stats import column_stats, observed_stats, weighted_sums
 from csom._data.partitions import DaskTable
 from csom._data.sampling import Thinner
 from csom._data.table import VIEWED_ROWS, Rows, Table, Weights
@@ -71,7 +70,8 @@ def _summarize(
 ) -> Columns:
     columns, crc = None, 0
     # The chunk size is fixed so that the sums round alike for every memory layout.
-    for first, rows in table.chunks(VIEWED_ROWS if table.is_sparse else table.rows_per_copy):
+    size = VIEWED_ROWS if table.is_sparse else table.rows_per_copy
+    for first, rows in (table if checksum else table.compact()).chunks(size):
         more = _of_chunk(rows, table.weights_of(first, rows), table.masked, n_threads)
         columns = more if columns is None else columns.merged(more)
         # Rows are at most twice as far from each other as from the mean.

@@ -18,6 +18,7 @@ from csom._data.table import (
     HELD_VALUES,
     Rows,
     Table,
+    is_viewable,
     reject_shape,
 )
 
@@ -60,7 +61,9 @@ def chosen_columns(
     return list(wanted), wanted
 
 
-def short_pandas_table(X: Any, names: tuple[str, ...] | None, name: str) -> Table | None:
+def short_pandas_table(
+    X: Any, names: tuple[str, ...] | None, name: str, n_threads: int
+) -> Table | None:
     """Convert a short pandas frame of plain numbers whole, which beats visiting its columns."""
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(X, pandas.DataFrame):
@@ -76,7 +79,7 @@ def short_pandas_table(X: Any, names: tuple[str, ...] | None, name: str) -> Tabl
     kinds = set(X.dtypes.tolist())
     if not all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
         return None
-    table = Table(X.to_numpy(FLOAT32 if kinds == {FLOAT32} else FLOAT64), name)
+    table = Table(X.to_numpy(FLOAT32 if kinds == {FLOAT32} else FLOAT64), name, n_threads)
     table.names = names
     return table
 
@@ -94,7 +97,7 @@ class FrameTable(Table):
             reject_shape((self.n_rows, self.n_features), name)
         self._sources = _sources(frame, labels, name)
         self.dtype = FLOAT32 if all(map(_is_float32, self._sources)) else FLOAT64
-        self._views = ColumnViews(self._sources) if all(map(_is_viewable, self._sources)) else None
+        self._views = ColumnViews(self._sources) if all(map(is_viewable, self._sources)) else None
         if self.n_rows * self.n_features <= SMALL_VALUES:
             self.array, self.is_clean = self._read(slice(None)), True
 
@@ -156,11 +159,6 @@ def _source(series: Any, name: str) -> Any:
     return series
 
 
-def _is_viewable(source: Any) -> bool:
-    is_array = isinstance(source, np.ndarray)
-    return is_array and source.dtype in (FLOAT32, FLOAT64) and source.flags.aligned
-
-
 def _is_float32(source: Any) -> bool:
     import narwhals as nw
 
@@ -168,7 +166,7 @@ def _is_float32(source: Any) -> bool:
 
 
 def _floats(source: Any) -> NDArray[Any]:
-    if _is_viewable(source):
+    if is_viewable(source):
         return source
     if isinstance(source, np.ndarray):
         return source.astype(FLOAT64)

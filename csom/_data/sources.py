@@ -23,7 +23,7 @@ def as_table(
 ) -> Table:
     """Check `X`. If it has named columns, `names` picks them, in that order."""
     if type(X) is np.ndarray:
-        table = Table(X, name)
+        table = Table(X, name, n_threads)
     elif isinstance(X, Table):
         return X
     else:
@@ -33,7 +33,7 @@ def as_table(
 
 
 def _open(X: Any, names: Names, masked: bool, n_threads: int, name: str) -> Table:
-    if (short := short_pandas_table(X, names, name)) is not None:
+    if (short := short_pandas_table(X, names, name, n_threads)) is not None:
         return short
     if isinstance(X, str | os.PathLike):
         X = open_table(X)
@@ -54,7 +54,7 @@ def _open(X: Any, names: Names, masked: bool, n_threads: int, name: str) -> Tabl
         return FrameTable(frame, names, name, n_threads)
     if masked and isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.result_type(X.dtype, np.float32), copy=False), np.nan)
-    return Table(X, name)
+    return Table(X, name, n_threads)
 
 
 def _chunk_table(chunk: Any, names: Names, name: str, n_threads: int) -> Table:

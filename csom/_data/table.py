@@ -9,6 +9,8 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from csom._core.columns import ColumnViews
+
 Rows = NDArray[Any]
 """2-D, native float32 or float64, contiguous within a row."""
 Weights = NDArray[np.float64] | None
@@ -48,8 +50,9 @@ class Table:
     names: tuple[str, ...] | None = None
     weights: Weights = None
     thinning = n_threads = 0
+    _fits_float32 = False
 
-    def __init__(self, X: Any, name: str = "X") -> None:
+    def __init__(self, X: Any, name: str = "X", n_threads: int = 0) -> None:
         array = X if type(X) is np.ndarray else _as_array(X, name)
         if array.ndim != 2 or not array.size:
             reject_shape(array.shape, name)
@@ -57,11 +60,14 @@ class Table:
         self.n_rows, self.n_features = array.shape
         self.is_clean = is_clean(array)
         if not self.is_clean:
+            self.n_threads = n_threads
             check_numeric(array, name)
             is_float32 = array.dtype.kind == "f" and array.itemsize == 4
             self.dtype = FLOAT32 if is_float32 else FLOAT64
             if array.size <= CONVERTED_VALUES:
-                self.array, self.is_clean = self._convert(array), True
+                self.array, self.is_clean = self._read(slice(None)), True
+            else:
+                self._fits_float32 = np.can_cast(array.dtype, FLOAT32)
 
     @property
     def rows_per_copy(self) -> int:
@@ -102,6 +108,14 @@ class Table:
             return Subset(self, np.flatnonzero(weights)).weighted(weights[weights > 0])
         table = copy.copy(self)
         table.weights = weights
+        return table
+
+    def compact(self) -> Table:
+        """Return these rows in float32 if that holds them exactly, which halves a pass's bytes."""
+        if not self._fits_float32:
+            return self
+        table = copy.copy(self)
+        table.dtype = FLOAT32
         return table
 
     def held(self) -> Table:
@@ -179,6 +193,8 @@ class Table:
         # `take` is quicker than indexing, but copies any other layout whole.
         if not isinstance(which, slice) and self.array.flags.c_contiguous:
             return self._convert(self.array.take(which, axis=0))
+        if not self.is_clean and is_viewable(self.array):
+            return ColumnViews(self.array.T).rows(which, self.dtype, self.n_threads)
         return self._convert(self.array[which])
 
     def _columns(self, which: slice) -> NDArray[Any]:
@@ -236,6 +252,12 @@ def is_clean(array: NDArray[Any]) -> bool:
         return False
     row_stride, column_stride = array.strides
     return column_stride == dtype.itemsize and row_stride > 0 and array.flags.aligned
+
+
+def is_viewable(source: Any) -> bool:
+    """Whether this is an array whose columns the core can read, however they are laid out."""
+    is_array = isinstance(source, np.ndarray)
+    return is_array and source.dtype in (FLOAT32, FLOAT64) and source.flags.aligned
 
 
 def _as_array(X: Any, name: str) -> NDArray[Any]:

@@ -23,6 +23,7 @@ from csom._types import Floats
 from csom.topology import Topology
 
 Totals = tuple[Floats, float]
+Sample = tuple[NDArray[np.intp], Floats | None]  # rows, and how often each counts if not once
 
 DEFAULT_EPOCHS = 20
 STEP_BYTES = 24 << 20
@@ -48,21 +49,19 @@ class SumByUnit:
         """Return the pass with a search of its own."""
         return cls(codebook, space, origin, space.search(codebook))
 
-    def __call__(
-        self, table: Table, n_threads: int, chosen: NDArray[np.intp] | None = None
-    ) -> Totals:
-        """Sum the table's rows by their weights, or the `chosen` rows once each."""
-        n_units, n_features = self.codebook.shape
-        sums = np.zeros((n_units, n_features * (1 + self.space.masked) + 1))
-        errors = np.zeros(n_units)
-        for first, rows in table.chunks() if chosen is None else table.chunks_of(chosen):
-            weights = table.weights_of(first, rows) if chosen is None else None
+    def __call__(self, table: Table, n_threads: int, sample: Sample | None = None) -> Totals:
+        """Sum the table's rows by their weights, or those of a sample by their counts."""
+        table = table.compact()
+        indices, weights = sample or (None, table.weights)
+        sums = self.search.sums(self.origin, table.n_rows if indices is None else len(indices))
+        for first, rows in table.chunks() if indices is None else table.chunks_of(indices):
+            shares = None if weights is None else weights[first : first + rows.shape[0]]
             try:
-                units = self.search.nearest(rows, n_threads)
+                self.search.add(sums, rows, shares, n_threads)
             except UnmatchedRow:
                 table.reject()
-            self.search.accumulate(rows, units, self.origin, sums, errors, weights, n_threads)
-        return sums, float(errors.sum())
+        totals, errors = sums.finish()
+        return totals, float(errors.sum())
 
 
 def added(a: Totals, b: Totals) -> Totals:
@@ -107,24 +106,24 @@ class BatchUpdate:
         codebook: Floats,
         table: Table,
         sigma: float,
-        chosen: NDArray[np.intp] | None = None,
+        sample: Sample | None = None,
         holds_outposts: bool = False,
     ) -> float:
         """Move each prototype to its neighbourhood's mean; return the rows' mean distance."""
         job, space = self.job, self.space
         self.search = self.search.moved(codebook) if self.search else space.search(codebook)
         sum_by_unit = SumByUnit(codebook, space, self.origin, self.search)
-        if chosen is None:
+        if sample is None:
             sums, distance = table.reduce(sum_by_unit, added, job.n_threads)
         else:
-            sums, distance = sum_by_unit(table, job.n_threads, chosen)
+            sums, distance = sum_by_unit(table, job.n_threads, sample)
         weight = float(sums[:, space.n_features].sum())
         error = distance / weight if weight else math.nan
         outposts = (
             Outposts(codebook, self.search, sums, error) if holds_outposts and weight else None
         )
         sums = smoothed(sums, job.topology, job.settings.neighborhood, sigma, job.n_threads)
-        move_to_means(codebook, sums, self.origin, self.low, self.high)
+        move_to_means(codebook, sums, self.origin, self.low, self.high, job.n_threads)
         if outposts:
             outposts.hold(codebook, space, self.origin, self.low, self.high)
         if space.metric == "cosine":

@@ -67,14 +67,14 @@ class Folder:
     def _sums(self, rows: Any, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
         """Return an origin, each neighbourhood's sum about it, and the weight in that sum."""
         space, n_threads = self.space, self._settings.n_threads
-        n_units, n_features = self.codebook.shape
+        n_features = space.n_features
         if self._is_moved:
             self._search = self._search.moved(self.codebook)
         may_shift = space.metric != "cosine" and isinstance(rows, np.ndarray)
         origin = _origin(self.codebook) if may_shift else np.zeros(n_features)
-        sums, errors = np.zeros((n_units, n_features * (1 + space.masked) + 1)), np.zeros(n_units)
-        units = self._search.nearest(rows, n_threads)
-        self._search.accumulate(rows, units, origin, sums, errors, weights, n_threads)
+        totals = self._search.sums(origin, rows.shape[0])
+        self._search.add(totals, rows, weights, n_threads)
+        sums, errors = totals.finish()
         self._total_distance += float(errors.sum())
         self._matched_weight += float(sums[:, n_features].sum())
         sums = self._smoothed(sums)

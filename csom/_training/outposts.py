@@ -28,9 +28,11 @@ class Outposts:
         self.sums = sums[self.units]
         self.data_radius = (distances * weights).sum() / weights.sum() + error
 
-    def hold(self, codebook: Floats, space: Space, *bounds: Floats) -> None:
+    def hold(
+        self, codebook: Floats, space: Space, origin: Floats, low: Floats, high: Floats
+    ) -> None:
         """Move back those that smoothing left further from their rows than the data is wide."""
         own_means = codebook[self.units]
-        move_to_means(own_means, self.sums, *bounds)
+        move_to_means(own_means, self.sums, origin, low, high, n_threads=1)
         stranded = space.distance(own_means, codebook[self.units]) > self.data_radius
         codebook[self.units[stranded]] = own_means[stranded]

@@ -18,7 +18,7 @@ from csom._data.sampling import spread_indices
 from csom._data.space import Space
 from csom._data.table import Table
 from csom._search import Search
-from csom._training.batch import BatchUpdate
+from csom._training.batch import BatchUpdate, Sample
 from csom._training.job import Job, State
 from csom._training.subspace import RANK, Subspace
 
@@ -110,15 +110,13 @@ class SampledDriver:
             job.give_directions(state.codebook)
 
     def _step(self, update: BatchUpdate, table: Table, state: State) -> float:
-        step, chosen = len(state.history), None
+        step = len(state.history)
         n_rows, size = table.n_rows, self.sizes[step]
+        sample: Sample | None = None
         if size < n_rows:
-            chosen = self._drawn(table, size, state.rng)
-        elif self.is_small and step < self.n_sampled:  # drawn with replacement, for the noise
-            if table.weights is None:
-                chosen = state.rng.integers(n_rows, size=size)
-            else:
-                chosen = self._by_weight(state.rng.random(size))
+            sample = self._drawn(table, size, state.rng), None
+        elif self.is_small and step < self.n_sampled:
+            sample = self._resampled(table, size, state.rng)
         sigma = self.sigmas[step]
         # No direction is far from the others, and a wide final sigma asks for a stiff map.
         holds_outposts = (
@@ -126,12 +124,21 @@ class SampledDriver:
             and sigma <= WIDEST_SIGMA_WITH_OUTPOSTS
             and self.job.space.metric != "cosine"
         )
-        return update.apply(state.codebook, table, sigma, chosen, holds_outposts)
+        return update.apply(state.codebook, table, sigma, sample, holds_outposts)
 
     def _drawn(self, table: Table, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
         if table.weights is None:
             return spread_indices(table.n_rows, size, rng)
         return self._by_weight((np.arange(size) + rng.random(size)) / size)
+
+    def _resampled(self, table: Table, size: int, rng: np.random.Generator) -> Sample:
+        """Draw with replacement, for the noise. A row that comes up again is searched only once."""
+        if table.weights is None:
+            counts = np.bincount(rng.integers(table.n_rows, size=size))
+        else:
+            counts = np.bincount(self._by_weight(rng.random(size)))
+        indices = counts.nonzero()[0]
+        return indices, counts[indices].astype(np.float64)
 
     def _by_weight(self, shares: NDArray[np.float64]) -> NDArray[np.intp]:
         """Return the rows of the pool that lie at these shares of its total weight."""

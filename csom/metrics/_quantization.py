@@ -144,8 +144,8 @@ def _sum_cells(fitted: Map, table: Table, n_threads: int) -> _Cells:
     n_units, origin = len(codebook), codebook.mean(axis=0)
     if table.is_sparse:  # which any other origin would fill in
         origin.fill(0)
-    sums = np.zeros((n_units, table.n_features + 1))
-    errors, squared_errors, largest = np.zeros((3, n_units))
+    totals = fitted.search.sums(origin, table.known_rows or 0)
+    squared_errors, largest = np.zeros((2, n_units))
     farthest = np.zeros(n_units, np.intp)
     for first, rows in table.chunks():
         try:
@@ -153,9 +153,10 @@ def _sum_cells(fitted: Map, table: Table, n_threads: int) -> _Cells:
         except UnmatchedRow as error:
             table.reject(first + error.row)
         units, distances = matches[0][:, 0], matches[1][:, 0]
-        fitted.search.accumulate(rows, units, origin, sums, errors, None, n_threads)
+        fitted.search.add(totals, rows, None, n_threads, units)
         squared_errors += np.bincount(units, distances**2, n_units)
         np.maximum.at(largest, units, distances)
         records = np.flatnonzero(distances == largest[units])
         farthest[units[records]] = first + records
+    sums, errors = totals.finish()
     return _Cells(origin, sums[:, :-1], sums[:, -1], errors, squared_errors, farthest)

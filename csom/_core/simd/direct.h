@@ -1,10 +1,13 @@
 /* Float32 distances by direct differences, features in lanes. */
 
-/* Lanes j onward of a row's frame coordinates, of which `n` are features and the rest zero. */
-INLINE f32v frame_values(const Frame *frame, const void *row, int is_double, ptrdiff_t j, int n) {
+/* Lanes j onward of a row's frame coordinates, of which `n` are features and the rest zero.
+ * `room` is a constant that n does not exceed. */
+INLINE f32v frame_values(const Frame *frame, const void *row, int is_double, ptrdiff_t j, int n,
+                         const int room) {
     if (is_double) {
-        f64v half[2];
+        f64v half[2] = {f64_set(0), f64_set(0)};
         UNROLL for (int h = 0; h < 2; h++) {
+            if (h * F64_LANES >= room) break;
             const ptrdiff_t at = j + h * F64_LANES;
             const double *x = (const double *)row + at;
             const int left = n - h * F64_LANES;
@@ -24,8 +27,8 @@ static float to_frame(const Frame *frame, const void *x, int is_double, float *y
     f32v squares = f32_set(0);
     for (ptrdiff_t j = 0; j < frame->features; j += F32_LANES) {
         const ptrdiff_t left = frame->features - j;
-        f32v value = left >= F32_LANES ? frame_values(frame, x, is_double, j, F32_LANES)
-                                       : frame_values(frame, x, is_double, j, (int)left);
+        f32v value = left >= F32_LANES ? frame_values(frame, x, is_double, j, F32_LANES, F32_LANES)
+                                       : frame_values(frame, x, is_double, j, (int)left, F32_LANES);
         f32_store(y + j, value);
         squares = f32_fma(value, value, squares);
     }

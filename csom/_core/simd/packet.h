@@ -45,20 +45,21 @@ INLINE f32v squared_norm(const float *lanes, ptrdiff_t dims, int h) {
     return sum;
 }
 
-/* Writes one vector's worth of features as lines, and adds their squares to `squares`. */
+/* Writes `n` features as lines, and adds their squares to `squares`. `room`, at least n, is a
+ * constant, so that the compiler drops the part of the transposition that is not stored. */
 INLINE void transpose_features(const Frame *frame, const char *const *x, int is_double, ptrdiff_t j,
-                               int n, ptrdiff_t lookahead, float *lines, f32v squares[2]) {
+                               int n, const int room, ptrdiff_t lookahead, float *lines,
+                               f32v squares[2]) {
     for (int h = 0; h < 2; h++) {
         f32v block[F32_LANES], sums[2] = {f32_set(0), f32_set(0)};
         UNROLL for (int i = 0; i < F32_LANES; i++) {
             const char *row = x[h * F32_LANES + i];
-            block[i] = frame_values(frame, row, is_double, j, n);
-            if (n < F32_LANES) continue;
+            block[i] = frame_values(frame, row, is_double, j, n, room);
             PREFETCH(row + lookahead + j * (is_double ? 8 : 4));
-            if (is_double && F32_LANES > 8) PREFETCH(row + lookahead + j * 8 + 64);
+            if (is_double && room > 8) PREFETCH(row + lookahead + j * 8 + 64);
         }
         transpose(block);
-        UNROLL for (int i = 0; i < F32_LANES; i++) {
+        UNROLL for (int i = 0; i < room; i++) {
             store_half(lines, i, h, block[i]);
             sums[i % 2] = f32_fma(block[i], block[i], sums[i % 2]);
         }
@@ -67,11 +68,15 @@ INLINE void transpose_features(const Frame *frame, const char *const *x, int is_
 }
 
 INLINE void transpose_slab(const Frame *frame, const char *const *x, int is_double, ptrdiff_t start,
-                           ptrdiff_t end, ptrdiff_t lookahead, float *lines, f32v squares[2]) {
+                           ptrdiff_t end, ptrdiff_t ahead, float *lines, f32v squares[2]) {
+    enum { ALL = F32_LANES, HALF = F32_LANES / 2, QUARTER = F32_LANES / 4 };
     ptrdiff_t j = start;
-    for (; j + F32_LANES <= end; j += F32_LANES, lines += F32_LANES * PACKET)
-        transpose_features(frame, x, is_double, j, F32_LANES, lookahead, lines, squares);
-    if (j < end) transpose_features(frame, x, is_double, j, (int)(end - j), 0, lines, squares);
+    for (; j + ALL <= end; j += ALL, lines += ALL * PACKET)
+        transpose_features(frame, x, is_double, j, ALL, ALL, ahead, lines, squares);
+    const int n = (int)(end - j);
+    if (n > HALF) transpose_features(frame, x, is_double, j, n, ALL, ahead, lines, squares);
+    else if (n > QUARTER) transpose_features(frame, x, is_double, j, n, HALF, ahead, lines, squares);
+    else if (n) transpose_features(frame, x, is_double, j, n, QUARTER, ahead, lines, squares);
 }
 
 /* The last two coordinates of z, from |y|^2 and |Py|^2. The first is rounded up. */

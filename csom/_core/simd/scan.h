@@ -79,7 +79,7 @@ INLINE unsigned pick_for(Packet *packet, const int k, const Panel *panel, float 
     for (ptrdiff_t i = 0; i < packet->n_kept; i++) {
         const float *slot = packet->scores + i * KEPT_FLOATS;
         if (!lanes_at_most(slot, limit)) continue;
-        EACH_HALF if (k > 1)
+        EACH_HALF
             slack[h] = f32_max(slack[h], slack_in_lanes(packet->z, panel, packet->kept[i], h));
         f32v position = f32_set((float)(packet->kept[i] * GROUP));
         EACH_MEMBER {
@@ -101,15 +101,42 @@ INLINE unsigned pick_for(Packet *packet, const int k, const Panel *panel, float 
     EACH_HALF {
         /* The scan counted one unit per group, which is loose when the best few share a group. */
         const f32v tighter = f32_min(load_half(limit, 0, h), f32_add(best[k - 1][h], slack[h]));
-        if (k > 1 && k == packet->k) store_half(limit, 0, h, tighter);
+        if (k == packet->k) store_half(limit, 0, h, tighter);
         for (int place = 0; place < k; place++) store_half(winners, place, h, winner[place][h]);
         contested |= f32_at_most(best[k][h], load_half(limit, 0, h)) << h * F32_LANES;
     }
     return contested;
 }
 
+/* The best unit is in the group with the least score, so only that group's members are compared. */
+INLINE unsigned pick_one(const Packet *packet, float *winners) {
+    unsigned contested = 0;
+    for (int h = 0; h < 2; h++) {
+        f32v members[GROUP], best = f32_set(INFINITY), second = best, group = f32_set(0);
+        EACH_MEMBER members[g] = best;
+        for (ptrdiff_t i = 0; i < packet->n_kept; i++) {
+            const float *slot = packet->scores + i * KEPT_FLOATS;
+            const f32v least = load_half(slot, 0, h);
+            EACH_MEMBER members[g] = f32_if_less(least, best, load_half(slot, 1 + g, h), members[g]);
+            group = f32_if_less(least, best, f32_set((float)packet->kept[i]), group);
+            second = f32_min(second, f32_max(best, least));
+            best = f32_min(best, least);
+        }
+        f32v member = f32_set(0);
+        best = f32_set(INFINITY);
+        EACH_MEMBER {
+            member = f32_if_less(members[g], best, f32_set((float)g), member);
+            second = f32_min(second, f32_max(best, members[g]));
+            best = f32_min(best, members[g]);
+        }
+        store_half(winners, 0, h, f32_fma(group, f32_set(GROUP), member));
+        contested |= f32_at_most(second, load_half(packet->limits, 0, h)) << h * F32_LANES;
+    }
+    return contested;
+}
+
 static unsigned pick(Packet *packet, const Panel *panel, float *winners) {
-    if (packet->k == 1) return pick_for(packet, 1, panel, winners);
+    if (packet->k == 1) return pick_one(packet, winners);
     if (packet->k == 2) return pick_for(packet, 2, panel, winners);
     return pick_for(packet, packet->k < MAX_PICKED ? packet->k : MAX_PICKED, panel, winners);
 }

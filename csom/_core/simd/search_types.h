@@ -58,11 +58,13 @@ typedef struct {
     ptrdiff_t n_units, features;
 } Crossing;
 
-/* Per-unit running sums. */
+/* Per-unit running sums. A unit's sums, the origin and the factors are lines of `stride` values,
+ * a whole number of vectors. */
 typedef struct {
     const ptrdiff_t *units;
-    const double *codebook, *factors, *origin, *weights;
+    const double *weights, *codebook, *origin, *factors; /* weights and factors may be NULL */
     double *sums, *errors;
+    ptrdiff_t stride;
 } Totals;
 
 #endif

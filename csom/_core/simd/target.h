@@ -3,6 +3,7 @@
 #define ZIP_ROUNDS (F32_LANES == 16 ? 4 : F32_LANES == 8 ? 3 : 2) /* log2 of the lanes */
 
 #include "exact.h"
+#include "sums.h"
 #include "table.h"
 #include "direct.h"
 #include "packet.h"

@@ -40,7 +40,7 @@ def to_rows(batch: pa.RecordBatch, decimal: str, na: tuple[str, ...]) -> NDArray
             raise
         columns.update(zip(places, values.reshape(len(places), -1), strict=True))
         dtype = np.promote_types(dtype, values.dtype)
-    return ColumnViews(map(columns.__getitem__, sorted(columns))).rows(slice(None), dtype, 1)
+    return ColumnViews([columns[at] for at in sorted(columns)]).rows(slice(None), dtype, 1)
 
 
 def stacks(

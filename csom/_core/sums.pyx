@@ -1,0 +1,214 @@
+"""Each unit's float64 sums over its rows, with the same bytes at any thread count.
+
+Rows are dealt out in blocks to a few strands. Each strand has sums of its own, added in row order,
+and the strands are added in turn at the end. Their number depends on the sizes of the table and
+the map alone. So a thread can take a strand, and add its rows while they are still in the cache
+from the search. Where strands are too few for that, threads also share out the units.
+"""
+
+import numpy as np
+
+from libc.math cimport sqrt
+from libc.string cimport memcpy, memmove
+
+from .metric cimport ROW_SCRATCH, USABLE, Row, defining_sum, distance_of, stage
+from .prototypes cimport COSINE, EUCLIDEAN
+from .rows cimport CACHE_LINE, ceil_divide, prefetch_row, round_up, row_at, view_rows, words
+from .runtime cimport Arena, run_tasks, team_size
+
+cdef enum:
+    LINE = CACHE_LINE // 8    # float64 values, which is also the widest vector
+    BATCH = 512
+    MAX_STRANDS = 64
+    STRAND_VALUES = 1 << 20   # in all strands together
+    BLOCK_VALUES = 1 << 16
+    LEAST_BLOCK = 256
+    LONGEST_BLOCK = 8192
+    BLOCK_ROWS_PER_UNIT = 8   # for the search to find rows that lie together
+    SHARE_BYTES = 1 << 19     # of sums and prototypes, to stay in one core's cache
+
+
+cdef struct Job:
+    const Adding* adding
+    Py_ssize_t n_shares, units_per_share, scratch_size
+    double* scratch
+
+
+cdef class Sums:
+    """The sums about `origin` of about `n_rows` rows, which arrive in order as `Addition`s."""
+
+    def __init__(self, Prototypes prototypes not None, origin, Py_ssize_t n_rows):
+        cdef const Codebook* codebook = &prototypes.codebook
+        cdef Py_ssize_t j, n_units = codebook.n_units, d = codebook.frame.features
+        self.prototypes, self.width = prototypes, 2 * d + 1 if codebook.masked else d + 1
+        cdef Py_ssize_t stride = round_up(self.width, LINE), more = 2
+        self.strand_size = n_units * stride + round_up(n_units, LINE)
+        self.n_strands = 1
+        # Clearing and joining the strands must cost little beside adding the rows.
+        while (
+            more <= MAX_STRANDS
+            and more * self.strand_size <= STRAND_VALUES
+            and more * max(LEAST_BLOCK, 4 * more * n_units) <= n_rows
+        ):
+            self.n_strands, more = more, 2 * more
+        self.block = min(max(BLOCK_VALUES // d, BLOCK_ROWS_PER_UNIT * n_units), LONGEST_BLOCK)
+        if self.n_strands > 1:
+            self.block = ceil_divide(
+                n_rows, round_up(ceil_divide(n_rows, self.block), self.n_strands)
+            )
+
+        cdef Py_ssize_t size = 2 * stride + self.n_strands * self.strand_size + LINE
+        self.memory = np.zeros(size)
+        cdef double* lines = <double*>words(self.memory, size)
+        lines += (0 - <size_t>lines) % CACHE_LINE // sizeof(double)
+        memcpy(lines, words(origin, d), d * sizeof(double))
+        self.is_about_zero = True
+        for j in range(d):
+            self.is_about_zero &= lines[j] == 0
+        lines[d] = -1  # so that the zero after a row's last value adds its weight
+        self.totals = Totals(
+            NULL, NULL, codebook.values, lines, NULL, lines + 2 * stride,
+            lines + (2 + n_units) * stride, stride,
+        )
+        if codebook.has_factors:
+            self.totals.factors = <double*>memcpy(
+                lines + stride, codebook.factors, d * sizeof(double)
+            )
+
+    def finish(self):
+        """Return the sums and the errors; nothing can be added after this.
+
+        A unit's sums are weight * (row - origin), then the weight itself, then for masked
+        prototypes the weight of each observed component. Its error is weight * distance.
+        """
+        memory, self.memory = self.memory, None
+        cdef Py_ssize_t i, strand, n_units = self.prototypes.codebook.n_units
+        cdef double* base = <double*>words(memory, len(memory))
+        cdef double* sums = self.totals.sums
+        cdef const double* later
+        with nogil:
+            for strand in range(1, self.n_strands):
+                later = sums + strand * self.strand_size
+                for i in range(self.strand_size):
+                    sums[i] += later[i]
+            for i in range(1, n_units):
+                memmove(
+                    sums + i * self.width, sums + i * self.totals.stride, self.width * sizeof(double)
+                )
+        return (
+            memory[sums - base : sums - base + n_units * self.width].reshape(n_units, self.width),
+            memory[self.totals.errors - base : self.totals.errors - base + n_units],
+        )
+
+
+cdef class Addition:
+    """The next rows for some sums, and the array of their units, which a search may yet fill.
+
+    Rows whose unit is negative are passed over.
+    """
+
+    def __init__(self, Sums sums not None, rows, units, weights):
+        cdef Adding* adding = &self.adding
+        if sums.memory is None:
+            raise ValueError("These sums are finished.")
+        self.arrays = sums, sums.memory, rows, units, weights
+        adding.codebook, adding.totals = &sums.prototypes.codebook, sums.totals
+        view_rows(rows, adding.codebook.frame.features, &adding.rows)
+        adding.totals.units = <ptrdiff_t*>words(units, adding.rows.count)
+        if weights is not None:
+            adding.totals.weights = <double*>words(weights, adding.rows.count)
+        adding.n_strands, adding.strand_size = sums.n_strands, sums.strand_size
+        adding.block, adding.first_row = sums.block, sums.n_rows
+        adding.n_blocks = ceil_divide(sums.n_rows % sums.block + adding.rows.count, sums.block)
+        sums.n_rows += adding.rows.count
+
+    def finish(self, int n_threads):
+        """Add the rows, unless their search has done so."""
+        cdef const Adding* adding = &self.adding
+        cdef Py_ssize_t n_units = adding.codebook.n_units, d = adding.rows.features
+        if self.is_done or not adding.rows.count:
+            return
+        cdef Py_ssize_t n_strands = min(adding.n_strands, adding.n_blocks)
+        cdef int team = team_size(n_threads, adding.rows.count * (10 + d / 2.0))
+        # Every share reads all the labels, which only wide rows make up for.
+        cdef Py_ssize_t n_shares = min(ceil_divide(16 * n_units * d, SHARE_BYTES), 1 + d // 16)
+        n_shares = round_up(n_shares, ceil_divide(team, n_strands))
+        cdef Py_ssize_t share = ceil_divide(n_units, n_shares)
+        cdef Job job = Job(
+            adding, ceil_divide(n_units, share), share, round_up(ROW_SCRATCH * d, LINE), NULL
+        )
+        cdef Arena arena = Arena.__new__(Arena)
+        job.scratch = <double*>arena.take(team * job.scratch_size * sizeof(double))
+        self.is_done = True
+        run_tasks(add_share, &job, n_strands * job.n_shares, team)
+
+
+cdef void add_share(void* shared, Py_ssize_t task, int thread) noexcept nogil:
+    cdef const Job* job = <Job*>shared
+    cdef Py_ssize_t block, first = task % job.n_shares * job.units_per_share
+    cdef Py_ssize_t n_units = min(job.units_per_share, job.adding.codebook.n_units - first)
+    for block from task // job.n_shares <= block < job.adding.n_blocks by job.adding.n_strands:
+        add_block(job.adding, block, first, n_units, job.scratch + thread * job.scratch_size)
+
+
+cdef void add_block(
+    const Adding* adding, Py_ssize_t block, Py_ssize_t first_unit, Py_ssize_t n_units,
+    double* scratch,
+) noexcept nogil:
+    """Add those of a block's rows that belong to a range of units."""
+    cdef Totals totals = adding.totals
+    cdef Py_ssize_t row, strand = (adding.first_row // adding.block + block) % adding.n_strands
+    cdef ptrdiff_t chosen[BATCH]
+    cdef int count = 0
+    totals.sums += strand * adding.strand_size
+    totals.errors += strand * adding.strand_size
+    for row in range(block_start(adding, block), block_start(adding, block + 1)):
+        chosen[count] = row
+        count += <size_t>(totals.units[row] - first_unit) < <size_t>n_units
+        if count == BATCH:
+            add_rows(adding, &totals, chosen, count, scratch)
+            count = 0
+    add_rows(adding, &totals, chosen, count, scratch)
+
+
+cdef void add_rows(
+    const Adding* adding, const Totals* totals, const ptrdiff_t* chosen, int count, double* scratch
+) noexcept nogil:
+    cdef const Codebook* codebook = adding.codebook
+    cdef const Rows* rows = &adding.rows
+    cdef Row row
+    cdef int i
+    if codebook.metric == EUCLIDEAN and not codebook.masked:
+        codebook.kernels.add_rows(rows, chosen, count, totals)
+        return
+    row.scratch = scratch
+    for i in range(count):
+        prefetch_row(rows, chosen[min(i + 4, count - 1)])
+        if stage(codebook, row_at(rows, chosen[i]), rows.is_double, codebook.masked, &row) == USABLE:
+            add_staged(codebook, totals, &row, chosen[i])
+
+
+cdef inline void add_staged(
+    const Codebook* codebook, const Totals* totals, const Row* row, Py_ssize_t number
+) noexcept nogil:
+    cdef Py_ssize_t j, d = codebook.frame.features, unit = totals.units[number]
+    cdef double weight = 1 if totals.weights == NULL else totals.weights[number]
+    cdef double* sums = totals.sums + unit * totals.stride
+    cdef const double* origin = totals.origin
+    cdef const double* values = <const double*>row.values
+    cdef const double* observed = row.observed
+    totals.errors[unit] += weight * distance_of(codebook, row, defining_sum(codebook, row, unit))
+    if not row.is_double or (observed != NULL and codebook.metric == COSINE):
+        # A direction over fewer components has larger ones, which must not pull harder.
+        codebook.kernels.widen(row.values, row.is_double, d, 1 / sqrt(row.stretch), row.scratch)
+        values = row.scratch
+    sums[d] += weight
+    if observed == NULL:
+        for j in range(d):
+            sums[j] += (values[j] - origin[j]) * weight
+        for j in range(d if codebook.masked else 0):
+            sums[d + 1 + j] += weight
+    else:
+        for j in range(d):
+            sums[j] += (values[j] - origin[j]) * observed[j] * weight
+            sums[d + 1 + j] += observed[j] * weight
