@@ -51,21 +51,13 @@ def align(som: SOM, reference: SOM) -> SOM:
     grid, (turns, periods) = fixed.topology, fixed.topology._symmetries
     target, source = (points(fixed.space, fitted.codebook) for fitted in (fixed, moving))
     target = grid.reshape(target - target.mean(axis=0))
-    # Lengths are the same in any order, so the least distance is the greatest product. Its value
-    # at every shift at once is a cross-correlation along the axes that wrap.
+    # Lengths are the same in any order, so the least distance is the greatest product.
     wrapped = [axis for axis in (0, 1) if periods[axis] < grid.shape[axis]]
-    others = tuple(axis for axis in (0, 1, 2) if axis not in wrapped)
-    spectrum = np.fft.fftn(target, axes=wrapped)
-    best, order = -np.inf, turns[0]
-    for turned in turns:
-        products = np.fft.fftn(source.take(turned, axis=0), axes=wrapped).conj()
-        products *= spectrum
-        scores = np.fft.ifftn(products.sum(others, keepdims=True), axes=wrapped).real
-        scores = scores[:: periods[0], :: periods[1], 0]
-        if scores.max() > best:
-            shift = np.multiply(divmod(scores.argmax(), scores.shape[1]), periods)
-            best, order = scores.max(), np.roll(turned, shift, axis=(0, 1))
-    return with_codebook(som, moving.codebook[order.ravel()])
+    scores = np.array([_products(target, source.take(turn, axis=0), wrapped) for turn in turns])
+    scores = scores[:, :: periods[0], :: periods[1]]
+    turn, down, across = np.unravel_index(scores.argmax(), scores.shape)
+    order = np.roll(turns[turn], (down * periods[0], across * periods[1]), axis=(0, 1))
+    return with_codebook(som, moving.codebook.take(order.ravel(), axis=0))
 
 
 def diff(som: SOM, reference: SOM, *, library: str | None = None) -> Any:
@@ -80,6 +72,15 @@ def diff(som: SOM, reference: SOM, *, library: str | None = None) -> Any:
     distances = fixed.space.distance(moved.codebook, fixed.codebook)
     columns = {"unit": np.arange(len(changes)), "distance": distances}
     return frame(columns, library, features=(fixed.space, changes))
+
+
+def _products(target: Floats, source: Floats, wrapped: list[int]) -> Floats:
+    """Return the dot product of two grids of points, at every shift along the wrapped axes."""
+    if not wrapped:
+        return np.einsum("ijk,ijk->", target, source)[None, None]
+    spectrum = np.fft.fftn(target, axes=wrapped) * np.fft.fftn(source, axes=wrapped).conj()
+    correlations = np.fft.ifftn(spectrum.sum(axis=2), axes=wrapped).real
+    return correlations.sum(tuple({0, 1} - set(wrapped)), keepdims=True)
 
 
 def _comparable(som: SOM, reference: SOM) -> tuple[Map, Map]:

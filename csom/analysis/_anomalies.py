@@ -129,7 +129,7 @@ class AnomalyDetector(MapModel):
         fitted, _ = opened(self._fitted_som())
         top = min(_checks.count("top", top), fitted.space.n_features)
         parts = []
-        for batch in batches(self.som_, X):
+        for batch in batches(self.som_, X, copied=True):
             scores = self._scores(batch.units, batch.distances)
             alarms = np.flatnonzero(scores > self.threshold_)
             units, rows = batch.units[alarms, 0], batch.dense(alarms)

@@ -130,7 +130,7 @@ def cluster(
                 "clusterer must be an object with a fit_predict method, such as "
                 f"sklearn.cluster.KMeans(3), not {clusterer!r}."
             )
-        prototypes = points(fitted.space, fitted.codebook)
+        prototypes = points(fitted.space, fitted.codebook).copy()  # which it may change
         return Clusters(som, copy.deepcopy(clusterer).fit_predict(prototypes))
     if n_clusters is not None:
         groups, hits = _by_ward(som, X, _checks.count("n_clusters", n_clusters))
@@ -170,7 +170,7 @@ def _by_valleys(som: SOM, X: Any, min_rows: int | None, valley: float) -> tuple[
     n_units, n_features = fitted.codebook.shape
     tally, links = Tally(n_units, n_features), PairCounts(n_units)
     sample = UniformSample(_sample_size(n_units, n_features))
-    for batch in batches(som, X, 2):
+    for batch in batches(som, X, 2, copied=True):
         tally.add(batch, batch.units[:, 0])
         links.add(batch.units[:, 0], batch.units[:, -1])
         sample.add(batch.dense(batch.is_placed), batch.units[batch.is_placed, 0])

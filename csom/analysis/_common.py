@@ -31,18 +31,18 @@ def with_map(som: SOM, fitted: Map) -> SOM:
 
 
 def with_codebook(som: SOM, codebook: NDArray[Any]) -> SOM:
-    """Return a copy of `som` with other prototypes, on the same grid and in the same space."""
+    """Return a copy of `som` that takes over other prototypes, on the same grid and space."""
     old = som._fitted_map()
-    prototypes = np.array(codebook, old.codebook.dtype, order="C")
+    prototypes = np.ascontiguousarray(codebook, old.codebook.dtype)
     return with_map(som, Map(prototypes, old.topology, old.space))
 
 
 def points(space: Space, rows: NDArray[Any]) -> Floats:
-    """Return coordinates in which Euclidean geometry follows the space's own."""
-    scaled = space.scaled(np.array(rows, np.float64, order="C"))
+    """Return coordinates in which Euclidean geometry follows the space's own; maybe `rows`."""
+    scaled = space.scaled(np.ascontiguousarray(rows, np.float64))
     if space.metric == "cosine":
         lengths = np.linalg.norm(scaled, axis=1, keepdims=True)
-        scaled /= np.where(lengths > 0, lengths, 1)
+        return scaled / np.where(lengths > 0, lengths, 1)
     return scaled
 
 

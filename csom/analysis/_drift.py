@@ -8,7 +8,7 @@ import numpy as np
 
 from csom._core.ward import ward
 from csom._som import SOM
-from csom._types import Units
+from csom._types import Floats, Units
 from csom.analysis import _two_samples as tests
 from csom.analysis._common import points, ratio, share, snapshot
 from csom.analysis._drift_report import Drift
@@ -24,7 +24,7 @@ OPTIMISM = 1.5
 def drift(
     som: SOM, reference: Any, new: Any, *, alpha: float = 0.01, held_out: bool = False
 ) -> Drift:
-    """Test whether `new` differs from `reference` in its hits, its error or a feature's mean.
+    """Test whether `new` differs from `reference` in hits, error, or a feature's mean or gaps.
 
     Parameters
     ----------
@@ -65,8 +65,8 @@ def drift(
     hits_p = tests.histogram_p_value(*(np.bincount(regions, h).astype(np.intp) for h in hits))
     # Single units are tested too, which finds a small, sharp change. The two share one test's part.
     n_used = int(np.count_nonzero(hits.sum(axis=0)))
-    unit_p = tests.corrected(tests.bin_p_values(old_hits, new_hits), 2 * N_TESTS * n_used)
-    feature_p = tests.mean_p_values(old_values, new_values)
+    unit_p = tests.count_p_values(old_hits, new_hits, old_hits.sum(), new_hits.sum())
+    unit_p = tests.corrected(unit_p, 2 * N_TESTS * n_used)
     change = new_values.means - old_values.means
     with np.errstate(divide="ignore", invalid="ignore"):  # a constant that moves, moves infinitely
         shifts = np.where(change == 0, 0, change / np.sqrt(old_values.variances))
@@ -77,10 +77,11 @@ def drift(
         errors=errors,
         means=np.array([old_values.means, new_values.means]),
         shifts=shifts,
+        gaps=np.array([values.gaps / values.n_rows for values in (old_values, new_values)]),
         hits_p_value=min(hits_p * 2 * N_TESTS, float(unit_p.min())),
         error_p_value=float(tests.corrected(error_p, N_TESTS)[0]),
         unit_p_values=unit_p,
-        feature_p_values=tests.corrected(feature_p, N_TESTS * len(feature_p)),
+        feature_p_values=tests.corrected(_feature_p_values(old_values, new_values), N_TESTS),
     )
 
 
@@ -101,12 +102,20 @@ def _profile(som: SOM, X: Any, name: str) -> tuple[Units, tests.Moments, tests.M
     return hits, errors, values
 
 
+def _feature_p_values(old: tests.Moments, new: tests.Moments) -> Floats:
+    """Test each feature's mean, and its share of gaps if it has any, as one family of tests."""
+    p_values = tests.mean_p_values(old, new)
+    if n_gappy := int(np.count_nonzero(old.gaps + new.gaps)):
+        gap_p = tests.count_p_values(old.gaps, new.gaps, old.n_rows, new.n_rows)
+        p_values = np.minimum(p_values, gap_p)
+    return tests.corrected(p_values, len(p_values) + n_gappy)
+
+
 def _optimism(som: SOM, reference_hits: Units) -> float:
     """Return a generous bound on how much lower the error is on training rows, as a share.
 
     A prototype that is the mean of m rows is nearer to them than to fresh rows by about 1/m of the
     distance. Trained maps measure 0.5 to 1 times that.
     """
-    labels = som._fitted().labels
-    n_rows = reference_hits.sum() if labels is None else len(labels)
+    n_rows = som.n_samples_seen_ or reference_hits.sum()  # 0 for a map given its codebook
     return float(1 - np.exp(-OPTIMISM * ratio(len(reference_hits), n_rows)))

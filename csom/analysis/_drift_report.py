@@ -35,6 +35,8 @@ class Drift:
     means : ndarray of shape (2, n_features)
     shifts : ndarray of shape (n_features,)
         The change of each mean, in standard deviations of the reference.
+    gaps : ndarray of shape (2, n_features)
+        The share of rows that lack each feature.
     hits_p_value, error_p_value : float
     unit_p_values, feature_p_values : ndarray
     """
@@ -45,6 +47,7 @@ class Drift:
     errors: Floats
     means: Floats
     shifts: Floats
+    gaps: Floats
     hits_p_value: float
     error_p_value: float
     unit_p_values: Floats
@@ -91,7 +94,7 @@ class Drift:
 
     @property
     def moved_features(self) -> list[str]:
-        """The names of the features whose mean changed significantly, the largest shift first."""
+        """The features whose mean or gaps changed significantly, the largest shift first."""
         names = feature_names(self.som._fitted_map().space)
         return [names[i] for i in self._significant(self.feature_p_values, self.shifts)]
 
@@ -107,12 +110,14 @@ class Drift:
         return frame(columns, library)
 
     def feature_table(self, library: str | None = None) -> Any:
-        """Return a data frame of each feature's means, shift and p-value."""
+        """Return a data frame of each feature's means, shift, shares of gaps and p-value."""
         columns = {
             "feature": np.array(feature_names(self.som._fitted_map().space)),
             "reference": self.means[0],
             "new": self.means[1],
             "shift": self.shifts,
+            "reference_gaps": self.gaps[0],
+            "new_gaps": self.gaps[1],
             "p_value": self.feature_p_values,
         }
         return frame(columns, library)
@@ -125,11 +130,13 @@ class Drift:
     @classmethod
     def _from_state(cls, som: SOM, state: _storage.Document) -> Self:
         n_units, n_features = som.codebook_.shape
+        state = {"gaps": np.full((2, n_features), np.nan)} | state  # which a file may lack
         shapes = {
             "hits": (2, n_units),
             "errors": (2,),
             "means": (2, n_features),
             "shifts": (n_features,),
+            "gaps": (2, n_features),
             "unit_p_values": (n_units,),
             "feature_p_values": (n_features,),
         }
@@ -144,13 +151,18 @@ class Drift:
         found = np.flatnonzero(p_values < self.alpha)
         return found[np.argsort(-np.abs(changes[found]), kind="stable")]
 
+    def _described(self, name: str, feature: int) -> str:
+        shift, (old, new) = self.shifts[feature], self.gaps[:, feature]
+        text = name if np.isnan(shift) else f"{name} {shift:+.2f} sd"
+        return f"{text} (gaps {old:.1%} -> {new:.1%})" if old + new > 0 else text
+
     def __bool__(self) -> bool:
         return self.drifted
 
     def __repr__(self) -> str:
         (n_old, n_new), (old, new) = self.hits.sum(axis=1), self.errors
-        shifts = self.shifts[self._significant(self.feature_p_values, self.shifts)]
-        features = [f"{n} {s:+.2f} sd" for n, s in zip(self.moved_features, shifts, strict=True)]
+        moved = self._significant(self.feature_p_values, self.shifts)
+        features = list(map(self._described, self.moved_features, moved))
         changes = self.unit_changes
         units = [f"{unit} ({changes[unit]:+.2%})" for unit in self.moved_units]
         return (

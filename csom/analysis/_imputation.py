@@ -59,7 +59,7 @@ def impute(som: SOM, X: Any, *, adjust: bool = True) -> Any:
     table = som._fitted_map().table(X, n_threads)
     filled = np.empty((table.n_rows, table.n_features), table.dtype)
     had_gaps = np.zeros(table.n_features, bool)
-    for batch in batches(som, table):
+    for batch in batches(som, table, copied=True):
         rows, units = batch.dense().astype(filled.dtype, copy=False), batch.units[:, 0]
         units = np.where(batch.is_placed, units, len(codebook) - 1)
         is_cosine = fitted.space.metric == "cosine"

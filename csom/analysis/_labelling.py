@@ -12,7 +12,7 @@ from csom._map import Map
 from csom._som import SOM
 from csom._types import Floats, Units
 from csom.analysis._common import distinct_pairs, ratio
-from csom.analysis._passes import paired
+from csom.analysis._passes import batches, paired
 from csom.metrics._pair_counts import PairCounts
 
 VOTING_UNITS = 4
@@ -63,7 +63,7 @@ def unit_means(som: SOM, X: Any, targets: Numbers) -> tuple[Floats, Floats]:
     n_units = len(fitted.codebook)
     # Each unit has two cells: one for its own rows' votes, and next to it one for the borrowed.
     totals, links = np.zeros((2, 2 * n_units, targets.width)), PairCounts(n_units)
-    for place, _, units, distances in paired(som, X, targets.y, "y", VOTING_UNITS):
+    for place, _, units, distances in paired(batches(som, X, VOTING_UNITS), targets.y, "y"):
         links.add(units[:, 0], units[:, :2][:, -1])
         cells = 2 * units + 1
         cells[:, 0] -= 1

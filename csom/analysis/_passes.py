@@ -33,11 +33,14 @@ class Batch(NamedTuple):
         return dense(self.rows[chosen])
 
 
-def batches(som: SOM, X: Any, k: int = 1) -> Iterator[Batch]:
-    """Match `X` in batches small enough to be copied; `k` is capped at the number of units."""
+def batches(som: SOM, X: Any, k: int = 1, *, copied: bool = False) -> Iterator[Batch]:
+    """Match `X` in batches, which if they will be `copied` are small enough to be made dense.
+
+    `k` is capped at the number of units.
+    """
     fitted, n_threads = opened(som)
     table, k = fitted.table(X, n_threads), min(k, len(fitted.codebook))
-    size = max(1, CONVERTED_VALUES // max(fitted.space.n_features, 2 * k))
+    size = max(1, CONVERTED_VALUES // max(table.n_features if copied else 1, 8 * k))
     for first, rows in table.chunks(size):
         try:
             units, distances = fitted.search.match(rows, k, n_threads)
@@ -46,10 +49,10 @@ def batches(som: SOM, X: Any, k: int = 1) -> Iterator[Batch]:
         yield Batch(slice(first, first + len(units)), rows, units, distances)
 
 
-def paired(som: SOM, X: Any, values: NDArray[Any], name: str, k: int = 1) -> Iterator[Batch]:
-    """Like `batches`, but check that there is one of `values` for each row."""
+def paired(source: Iterator[Batch], values: NDArray[Any], name: str) -> Iterator[Batch]:
+    """Pass batches on, and check that there is one of `values` for each row."""
     n_rows = 0
-    for batch in batches(som, X, k):
+    for batch in source:
         n_rows = batch.place.stop
         if n_rows <= len(values):
             yield batch

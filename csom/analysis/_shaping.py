@@ -11,7 +11,7 @@ from csom._data.uniform import UniformSample
 from csom._som import SOM
 from csom.analysis._common import ratio, with_codebook
 from csom.analysis._labelling import Classes, Numbers, unit_means
-from csom.analysis._passes import paired
+from csom.analysis._passes import batches, paired
 
 MOST_JOINT_VALUES = 1 << 24
 
@@ -28,7 +28,7 @@ def shaped_by_target(som: SOM, X: Any, targets: Numbers, weight: float) -> SOM:
         raise ValueError("target_weight cannot be combined with metric='cosine'. Leave it at 0.")
     guesses, _ = unit_means(som, X, targets)
     sample = UniformSample(max(MOST_JOINT_VALUES // (n_features + targets.width), len(guesses)))
-    for batch in paired(som, X, targets.y, "y"):
+    for batch in paired(batches(som, X, copied=True), targets.y, "y"):
         placed = batch.is_placed
         sample.add(batch.dense(placed), targets.y[batch.place][placed], batch.units[placed, 0])
     rows, y, units = sample.columns()

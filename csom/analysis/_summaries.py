@@ -43,7 +43,7 @@ def unit_summary(som: SOM, X: Any, labels: Any = None, *, library: str | None = 
     else:
         classes, codes = _targets.encode(_targets.label_column(labels, "labels"))
         votes = PairCounts(len(classes))
-        for batch in paired(som, X, codes, "labels"):
+        for batch in paired(batches(som, X), codes, "labels"):
             tally.add(batch, batch.units[:, 0])
             votes.add(batch.units[:, 0], codes[batch.place])
         commonest, purity, _ = _partners(votes, n_units)
@@ -84,7 +84,9 @@ def group_summary(som: SOM, X: Any, groups: Any, *, library: str | None = None) 
         grouped = ((batch, codes[batch.units[:, 0]]) for batch in batches(som, X))
     else:
         names, codes = _targets.encode(_targets.label_column(groups, "groups"))
-        grouped = ((batch, codes[batch.place]) for batch in paired(som, X, codes, "groups"))
+        grouped = (
+            (batch, codes[batch.place]) for batch in paired(batches(som, X), codes, "groups")
+        )
     tally, hits = Tally(len(names), fitted.space.n_features), PairCounts(len(fitted.codebook))
     for batch, group_of in grouped:
         tally.add(batch, group_of)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom import _checks, _storage
+from csom._data.sources import checked_weights
 from csom._som import SOM
 from csom._types import Floats
 from csom.analysis import _targets
@@ -129,7 +130,7 @@ class SOMClassifier(_Supervised):
         check_length(codes, "y", len(predicted))
         if not (is_known := codes >= 0).any():
             raise ValueError("y has no labels to score against.")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[is_known]
+        weights = _row_weights(sample_weight, len(codes))[is_known]
         return float(np.average(predicted[is_known] == classes[codes[is_known]], weights=weights))
 
     def __sklearn_tags__(self) -> Any:
@@ -198,7 +199,7 @@ class SOMRegressor(_Supervised):
         check_length(y, "y", len(predicted))
         if y.size != predicted.size:
             raise ValueError(f"y has {y[0].size} targets, but the model has {predicted[0].size}.")
-        weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight)
+        weights = _row_weights(sample_weight, len(y))
         scores = []
         for truth, guess in zip(
             y.reshape(len(y), -1).T, predicted.reshape(len(y), -1).T, strict=True
@@ -226,3 +227,11 @@ class SOMRegressor(_Supervised):
         n_units, width = len(self.som_.codebook_), state["unit_values"].shape[1:2]
         self.unit_values_ = _storage.array(state, "unit_values", np.float64, (n_units, *width))
         self.target_mean_ = _storage.array(state, "target_mean", np.float64, (1, *width))
+
+
+def _row_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = checked_weights(sample_weight, "sample_weight")
+    check_length(weights, "sample_weight", n_rows)
+    return weights

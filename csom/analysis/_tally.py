@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from csom._core.groups import add_by_group
@@ -21,7 +23,18 @@ class Tally:
         """Count each row in its group, unless that is -1 or the row has no unit."""
         groups = np.where(batch.is_placed, groups, -1)[:, None]
         add_by_group(batch.distances[:, :1], groups, None, self._errors, self._hits)
-        add_by_group(batch.dense(), groups, None, self._sums, self._counts)
+        if isinstance(batch.rows, np.ndarray):
+            add_by_group(batch.rows, groups, None, self._sums, self._counts)
+        else:
+            self._add_sparse(batch.rows.tocoo(), groups)
+
+    def _add_sparse(self, rows: Any, groups: Units) -> None:
+        """Count every value as an observed 0, then put the stored ones in the place of theirs."""
+        self._counts += np.bincount(groups[groups >= 0], minlength=len(self._counts))[:, None]
+        places = groups[rows.row] * rows.shape[1] + rows.col[:, None]  # below 0 for group -1
+        sums, counts = self._sums.reshape(-1), self._counts.reshape(-1)
+        np.subtract.at(counts, places[places >= 0], 1.0)
+        add_by_group(rows.data[:, None], places, None, sums, counts)
 
     @property
     def hits(self) -> Units:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from csom._data.columns import Columns, summarize
 from csom._data.sources import as_table
@@ -17,13 +18,15 @@ FEWEST_EXPECTED = 5  # the usual condition of the chi-squared test
 class Moments:
     """The count, mean and variance of each column's observed values; NaN if too few."""
 
+    n_rows = 0
     _columns: Columns | None = None
 
     def add(self, rows: Any, n_threads: int) -> None:
         """Take in dense or sparse rows, in which NaN is a gap."""
         more = summarize(as_table(rows, masked=True), n_threads)
         self._columns = columns = self._columns.merged(more) if self._columns else more
-        self.counts = columns.weight
+        self.n_rows += rows.shape[0]
+        self.counts, self.gaps = columns.weight, self.n_rows - columns.weight
         self.means = np.where(self.counts > 0, columns.mean, np.nan)
         self.variances = ratio(columns.squares, self.counts - 1)
 
@@ -61,14 +64,15 @@ def histogram_p_value(old: Units, new: Units) -> float:
     return float(chdtrc(is_used.sum() - 1, statistic))
 
 
-def bin_p_values(old: Units, new: Units) -> Floats:
-    """Test each bin: if nothing changed, its rows split between the samples like coin tosses."""
+def count_p_values(old: NDArray[Any], new: NDArray[Any], n_old: int, n_new: int) -> Floats:
+    """Test each kind of row: if nothing changed, it splits between the samples like coin tosses."""
     from scipy.special import betainc
 
-    chance = new.sum() / (old.sum() + new.sum())
-    as_many = np.where(new > 0, betainc(np.maximum(new, 1), old + 1, chance), 1)
-    as_few = np.where(old > 0, betainc(np.maximum(old, 1), new + 1, 1 - chance), 1)
-    return np.minimum(2 * np.minimum(as_many, as_few), 1)
+    # Only the sample that has more than its share can have too many.
+    has_risen = new * n_old > old * n_new
+    more, fewer = np.where(has_risen, [new, old], [old, new])
+    chance = np.where(has_risen, n_new, n_old) / (n_old + n_new)
+    return np.where(more > 0, np.minimum(2 * betainc(np.maximum(more, 1), fewer + 1, chance), 1), 1)
 
 
 def corrected(p_values: Floats, n_tests: int) -> Floats:

@@ -80,13 +80,14 @@ def diagnose(som: SOM, X: Data) -> Diagnosis:
     trials = Trials(som, table)
     labels = getattr(som, "labels_", None)
     hits = fitted.hits(table, n_threads) if labels is None else np.bincount(labels[labels >= 0])
+    n_rows = max(int(hits.sum()), som.n_samples_seen_ if labels is None else 0)
     return Diagnosis(
         [
             *_dominant_feature(deviations, som),
             *_twist(trials),
             *_hasty_sigma(som, trials),
             *_wide_sigma(som),
-            *_size(len(fitted.codebook), int(hits.sum()), int((hits > 0).sum()), trials),
+            *_size(len(fitted.codebook), n_rows, int((hits > 0).sum()), trials),
         ]
     )
 

@@ -131,6 +131,7 @@ def _rank_agreement(
     columns = summarize(table, n_threads)  # rejects a NaN by its row number, in the sample or not
     rows = fixed_sample(table, _size(sample_size, table.n_rows))
     units = fitted.search.nearest(rows, n_threads)
+    n_total = table.n_rows - int((units < 0).sum())
     rows, units = rows[units >= 0], units[units >= 0]
     if columns.has_gaps:  # Filling them from the map would flatter it.
         rows = np.where(np.isnan(rows), columns.mean, rows)
@@ -140,4 +141,4 @@ def _rank_agreement(
     for in_data, on_grid in _both_distances(fitted, rows, units, np.arange(n), n_threads):
         near, judged = (on_grid, in_data) if neighbors_from_map else (in_data, on_grid)
         penalty += excess_rank(near, judged, k)
-    return Estimate(1 - 2 * penalty / (n * k * (2 * n - 3 * k - 1)), n, table.n_rows)
+    return Estimate(1 - 2 * penalty / (n * k * (2 * n - 3 * k - 1)), n, n_total)

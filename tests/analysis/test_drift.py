@@ -51,11 +51,33 @@ def test_a_stuck_reading_names_its_unit(rng):
     assert report.errors == pytest.approx([som.quantization_error(X) for X in (old, new)])
 
 
+@pytest.mark.parametrize("share", [1.0, 0.3])
+def test_a_feature_that_goes_missing_is_named(rng, share):
+    old, new = samples = rng.normal(size=(2, 1000, 20))
+    samples[rng.random(samples.shape) < 0.1] = np.nan
+    som = csom.SOM(missing="mask").fit(old)
+    assert not csom.drift(som, old, new)
+    new[rng.random(1000) < share, 2] = np.nan
+    report = csom.drift(som, old, new)
+    assert report.moved_features == ["x2"]
+    np.testing.assert_allclose(report.gaps, np.isnan(samples).mean(axis=1))
+    assert f"-> {report.gaps[1, 2]:.1%})" in repr(report)
+
+
 def test_held_out_rows_reveal_a_smaller_change_of_error(rng):
     training, old, new = rng.normal(size=(3, 2000, 20))
     som = csom.SOM().fit(training)
     assert csom.drift(som, old, 1.05 * new, held_out=True).error_p_value < 0.01
     assert csom.drift(som, old, 1.05 * new).error_p_value > 0.01
+
+
+def test_a_loaded_map_allows_for_its_training_rows_not_for_the_reference(rng, tmp_path):
+    training, (old, new) = rng.normal(size=(20_000, 10)), rng.normal(size=(2, 400, 10))
+    som = csom.SOM((10, 10)).fit(training)
+    som.save(tmp_path / "map.csom")
+    maps = som, csom.load(tmp_path / "map.csom")
+    before, after = (csom.drift(either, old, 1.2 * new).error_p_value for either in maps)
+    assert before == after < 0.01
 
 
 def test_the_change_of_hits_by_chance_is_about_right(rng):
@@ -89,5 +111,11 @@ def test_the_tests_agree_with_scipy(rng):
             total.add(part, 1)
     expected = stats.ttest_ind(*samples, nan_policy="omit").pvalue
     np.testing.assert_allclose(_two_samples.mean_p_values(*moments), expected)
-    p_values = _two_samples.bin_p_values(np.array([9, 0, 11]), np.array([2, 0, 18]))
+    p_values = _two_samples.count_p_values(np.array([9, 0, 11]), np.array([2, 0, 18]), 20, 20)
     np.testing.assert_allclose(p_values[:2], [stats.binomtest(2, 11).pvalue, 1])
+
+
+def test_a_report_saved_without_gaps_opens(rng):
+    report = csom.drift(csom.SOM().fit(X := rng.random((300, 2))), X, X + np.array([0, 1]))
+    state = {key: value for key, value in vars(report).items() if key != "gaps"}
+    assert repr(type(report)._from_state(report.som, state)) == repr(report)

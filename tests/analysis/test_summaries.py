@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import csom
 from csom.analysis import _passes
@@ -47,6 +48,13 @@ def test_group_summary_equals_a_group_by(rows):
     assert summary.rows.tolist() == groups.size().tolist()
     assert summary.top_unit.tolist() == pd.crosstab(table.label, table.unit).idxmax(axis=1).tolist()
     assert summary.units.tolist() == groups.unit.nunique().tolist()
+
+
+def test_sparse_rows_have_the_means_of_dense_ones(rng, rows):
+    X, labels = rng.choice([0, 0, 1, 2.5, np.nan], (120, 4)), rows[2].label
+    som = csom.SOM((3, 3), missing="mask").fit(X)
+    found, expected = (csom.group_summary(som, form, labels) for form in (sparse.csr_array(X), X))
+    pd.testing.assert_frame_equal(found, expected)
 
 
 def test_clusters_serve_as_groups_of_their_own_map_only(rows):

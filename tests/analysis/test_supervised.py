@@ -136,3 +136,10 @@ def test_bad_input_is_named_and_fits_nothing(model, y, message):
         model.fit([[0], [1], [2]], y)
     with pytest.raises(ValueError, match="not fitted"):
         model.predict([[0]])
+
+
+@pytest.mark.parametrize("model", [csom.SOMClassifier, csom.SOMRegressor])
+@pytest.mark.parametrize("weights", [[1, 2], [1, -1, 1], [1, np.nan, 1]])
+def test_score_refuses_bad_weights(model, weights):
+    with pytest.raises(ValueError, match="sample_weight"):
+        model().fit(np.eye(3), [0, 1, 1]).score(np.eye(3), [0, 1, 1], weights)

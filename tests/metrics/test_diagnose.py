@@ -83,3 +83,8 @@ def test_too_few_units():
 @pytest.mark.parametrize("shape", [(1, 1), (4, 4)])
 def test_degenerate_maps_get_a_diagnosis(X, shape):
     assert set(codes(X, shape)) <= {"too-many-units"}
+
+
+def test_a_loaded_map_is_sized_against_its_training_rows(rng, tmp_path):
+    csom.SOM().fit(X := rng.random((10_000, 2))).save(tmp_path / "map.csom")
+    assert "too-many-units" not in csom.diagnose(csom.load(tmp_path / "map.csom"), X[:300]).codes
