@@ -15,6 +15,8 @@ from csom.analysis._cells import Cells
 
 NARROW_ERRORS = 3.0  # standard errors
 WIDE_ERRORS = 3.5  # more, since the emptiest of three places is taken
+SHALLOW = 0.7  # of the depth asked for
+WAY_SHARES = np.arange(1, 32) / 32
 
 
 class Valleys:
@@ -25,14 +27,16 @@ class Valleys:
         self._rows = rows[cell_of_row.argsort(kind="stable")]
         self._counts = np.bincount(cell_of_row, minlength=len(cells.hits))
 
-    def is_narrow(self, border: Floats, inside: Floats, radius: float) -> bool:
-        """Compare a ball at the border with one inside a group, which suits any shape."""
-        length = float(np.linalg.norm(inside - border))
-        if not (length and radius):
-            return False
-        places = np.array([0, length])
-        along, across = self._offsets(border, (inside - border) / length, places, radius)
-        return self._is_lower(*np.maximum(1 - along - across, 0), NARROW_ERRORS)
+    def is_narrow(self, border: Floats, inside: Floats, beyond: Floats, radius: float) -> bool:
+        """Compare balls with one `inside` the sparser group, which suits any shape.
+
+        With many features cells lie on a shell, so that no border may run through a dense middle.
+        A shallow valley therefore counts only if it also crosses the straight way to `beyond`.
+        """
+        depth = self._ball_ratio(inside, border, np.ones(1), radius)
+        if self._depth * SHALLOW <= depth < self._depth:
+            depth = self._ball_ratio(inside, beyond, WAY_SHARES, radius)
+        return depth < self._depth
 
     def is_wide(self, border: Floats, first: Floats, second: Floats) -> bool:
         """Compare thin slices across the line between two groups' means.
@@ -47,7 +51,18 @@ class Valleys:
         places = np.r_[sides, 0, np.clip(sides / 2, -length / 8, length / 8)]
         along, across = self._offsets(border, direction, places, length)
         slices = np.maximum(1 - 16 * along, 0) * (1 - across)  # a quarter as thick as wide
-        return self._is_lower(min(slices[2:], key=np.sum), min(slices[:2], key=np.sum), WIDE_ERRORS)
+        low, high = min(slices[2:], key=np.sum), min(slices[:2], key=np.sum)
+        return _clear_ratio(low, high, WIDE_ERRORS) < self._depth
+
+    def _ball_ratio(self, start: Floats, end: Floats, shares: Floats, radius: float) -> float:
+        """Compare the emptiest ball at these shares of the way with that at the start."""
+        length = float(np.linalg.norm(end - start))
+        if not (length and radius):
+            return 1.0
+        places = np.r_[0, shares * length]
+        along, across = self._offsets(start, (end - start) / length, places, radius)
+        balls = np.maximum(1 - along - across, 0)
+        return _clear_ratio(min(balls[1:], key=np.sum), balls[0], NARROW_ERRORS)
 
     def _offsets(
         self, origin: Floats, direction: Floats, places: Floats, radius: float
@@ -65,10 +80,11 @@ class Valleys:
         across = across[is_near].repeat(self._counts[is_near])
         return ((along - places[:, None]) / radius) ** 2, across
 
-    def _is_lower(self, low: Floats, high: Floats, n_errors: float) -> bool:
-        """Compare two sums of the rows' weights, whose error is that of Poisson counts."""
-        error = math.sqrt((low**2 + high**2).sum())
-        return bool(low.sum() < min(self._depth * high.sum(), high.sum() - n_errors * error))
+
+def _clear_ratio(low: Floats, high: Floats, n_errors: float) -> float:
+    """Return the ratio of two sums of the rows' weights, or 1 if Poisson noise could explain it."""
+    is_clear = high.sum() - low.sum() > n_errors * math.sqrt((low**2 + high**2).sum())
+    return float(low.sum() / high.sum()) if is_clear else 1.0
 
 
 def join(cells: Cells, pairs: Units, valleys: Valleys, min_rows: int) -> Units:
@@ -84,13 +100,14 @@ def join(cells: Cells, pairs: Units, valleys: Valleys, min_rows: int) -> Units:
         return int(ranked[np.searchsorted(rows, rows[-1] / 2)])
 
     def is_valley(border: int, sides: list[Units]) -> bool:
-        ends, inside = cells.centres[pairs[border]], max(map(typical_cell, sides), key=radii.item)
+        beyond, inside = sorted(map(typical_cell, sides), key=radii.item)
+        ends = cells.centres[pairs[border]]
         middle = ends.mean(axis=0)
         sparsest = (*ends, middle)[along[border].argmax()]
         # With no radius, both groups are mostly repeats of one row each.
         radius = 2 * radii[inside] or along[border].max()
         means = (np.average(cells.centres[side], 0, cells.hits[side]) for side in sides)
-        is_narrow = valleys.is_narrow(sparsest, cells.centres[inside], radius)
+        is_narrow = valleys.is_narrow(sparsest, cells.centres[inside], cells.centres[beyond], radius)
         return is_narrow or valleys.is_wide(middle, *means)
 
     groups, masses = every.tolist(), cells.hits.tolist()
