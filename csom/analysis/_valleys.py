@@ -107,7 +107,9 @@ def join(cells: Cells, pairs: Units, valleys: Valleys, min_rows: int) -> Units:
         # With no radius, both groups are mostly repeats of one row each.
         radius = 2 * radii[inside] or along[border].max()
         means = (np.average(cells.centres[side], 0, cells.hits[side]) for side in sides)
-        is_narrow = valleys.is_narrow(sparsest, cells.centres[inside], cells.centres[beyond], radius)
+        is_narrow = valleys.is_narrow(
+            sparsest, cells.centres[inside], cells.centres[beyond], radius
+        )
         return is_narrow or valleys.is_wide(middle, *means)
 
     groups, masses = every.tolist(), cells.hits.tolist()
