@@ -106,7 +106,7 @@ def monitors(som: csom.SOM, twin: plain.PlainMap, X: Any) -> Iterator[Call]:
 
     def calibrate() -> float:
         units, errors = (found[:, 0] for found in twin.match(old, 1))
-        totals = np.bincount(units, errors, n_units) + 10 * errors.mean()
+        totals = np.bincount(units, errors, n_units) + 10 * (errors.mean() or 1)
         counts = np.bincount(units, minlength=n_units) + 10
         scores = errors * (counts[units] - 1) / (totals[units] - errors)
         return np.quantile(scores, 1 - ALARM_RATE, method="weibull")
@@ -137,7 +137,7 @@ def monitors(som: csom.SOM, twin: plain.PlainMap, X: Any) -> Iterator[Call]:
         counts = np.array(hits)[:, sum(hits) > 0]
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / len(X)
         hits_p = special.chdtrc(counts.shape[1] - 1, ((counts - expected) ** 2 / expected).sum())
-        t = np.abs(means[1] - means[0]) / np.sqrt(sum(variances))
+        t = np.abs(means[1] - means[0]) / np.sqrt(sum(variances) + 1e-300)
         return np.r_[means[0][0], means[1][0], hits_p, 2 * special.stdtr(len(X) - 2, -t)]
 
     yield Call("AnomalyDetector.fit", lambda: detector.fit(old).threshold_, calibrate, **TIED)

@@ -74,11 +74,11 @@ def distortion(som: SOM, X: Data, sigma: float | None = None) -> float:
     # Expanding the square leaves three sums per unit: of x, of 1, and of |x|^2. Smoothing those
     # takes the place of a rows-by-units table.
     prototypes = fitted.space.scaled(fitted.codebook - cells.origin)
-    sums, lengths = fitted.space.scaled(cells.sums), (prototypes**2).sum(axis=1)
-    squares = cells.squared_errors + 2 * (prototypes * sums).sum(axis=1) - cells.hits * lengths
+    sums, lengths = fitted.space.scaled(cells.sums), _dots(prototypes, prototypes)
+    squares = cells.squared_errors + 2 * _dots(prototypes, sums) - cells.hits * lengths
     totals = np.column_stack([sums, cells.hits, squares])
     smoothed = batch.smoothed(totals, fitted.topology, neighborhood, width, n_threads)
-    products = (prototypes * smoothed[:, :-2]).sum(axis=1)
+    products = _dots(prototypes, smoothed[:, :-2])
     total = (smoothed[:, -1] - 2 * products + smoothed[:, -2] * lengths).sum()
     return max(float(total), 0.0) / table.n_rows
 
@@ -115,6 +115,10 @@ def kmeans_error(som: SOM, X: Data, max_iterations: int = 20) -> float:
     return least
 
 
+def _dots(a: Floats, b: Floats) -> Floats:
+    return np.einsum("ij,ij->i", a, b)
+
+
 def _for_complete_rows(fitted: Map, X: Data, measure: str, n_threads: int) -> tuple[Map, Table]:
     require_euclidean(fitted, measure)
     table = fitted.table(X, n_threads).held()
@@ -140,8 +144,7 @@ class _Cells(NamedTuple):
 
 
 def _sum_cells(fitted: Map, table: Table, n_threads: int) -> _Cells:
-    codebook = fitted.codebook.astype(np.float64)
-    n_units, origin = len(codebook), codebook.mean(axis=0)
+    n_units, origin = len(fitted.codebook), fitted.codebook.mean(axis=0, dtype=np.float64)
     if table.is_sparse:  # which any other origin would fill in
         origin.fill(0)
     totals = fitted.search.sums(origin, table.known_rows or 0)
