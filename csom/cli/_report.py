@@ -165,7 +165,7 @@ class _Report:
             )
             return _section("Clusters", tag("p", verdict))
         seen, unit_labels = self._seen, self._clusters.unit_labels
-        groups, classes = unit_labels[seen.units], classes_of(np.ma.masked_equal(unit_labels, -1))
+        groups, classes = unit_labels[seen.units], classes_of(unit_labels, unlabeled=-1)
         overall, spread = _means(seen.rows), np.sqrt(_means((seen.rows - _means(seen.rows)) ** 2))
         numbers = list(map(int, classes.names[:_MOST_LISTED_CLUSTERS]))
         means = np.array([_means(seen.rows[groups == group]) for group in numbers])

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 
 from csom._types import Floats, Units
-from csom.analysis._targets import is_gap
+from csom.analysis._targets import encode
 
 # Petroff's ten colours, chosen to stay apart under the common colour-vision deficiencies.
 _HUES = to_rgba_array(
@@ -31,19 +31,9 @@ class Classes(NamedTuple):
         return np.concatenate([_HUES, lighter, darker])[np.arange(len(self.names)) % MOST_CLASSES]
 
 
-def classes_of(labels: np.ndarray) -> Classes:
-    """Number labels of any type. None and NaN are missing."""
-    if labels.dtype.kind == "O":
-        is_known = np.array([not is_gap(label) for label in labels], dtype=bool)
-    else:
-        is_known = np.ma.filled(labels == labels, False)
-    known = np.asarray(labels[is_known])
-    try:
-        distinct, found = np.unique(known, return_inverse=True)
-    except TypeError:  # mixed types have no order
-        distinct, found = np.unique(known.astype(str), return_inverse=True)
-    codes = np.full(len(labels), -1, dtype=np.intp)
-    codes[is_known] = found
+def classes_of(labels: np.ndarray, unlabeled: Any = None) -> Classes:
+    """Number labels of any type. None, NaN and the value `unlabeled` are missing."""
+    distinct, codes = encode(labels, unlabeled)
     return Classes([str(n).removesuffix(".0") if _is_float(n) else str(n) for n in distinct], codes)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from csom._data.files._base import listed
 from csom._map import Map
 from csom._som import SOM
 from csom._types import Units
+from csom.analysis._targets import is_gap, label_column, numeric_targets
 from csom.metrics._common import opened
 from csom.plot._cells import Cells, cells_of
 from csom.topology import Topology
@@ -22,25 +24,35 @@ def map_and_cells(som: SOM, tiled: bool = False) -> tuple[Map, Cells]:
 
 def per_unit(topology: Topology, values: Any, name: str) -> np.ndarray:
     """Return ``(n_units,)`` values from a flat array or one of the grid's shape."""
-    array = np.asanyarray(values)
-    if array.shape not in ((topology.n_units,), topology.shape):
+    if (shape := np.shape(values)) not in ((topology.n_units,), topology.shape):
         raise ValueError(
             f"{name} must hold one value per unit, in shape ({topology.n_units},) or "
-            f"{topology.shape}, but its shape is {array.shape}."
+            f"{topology.shape}, but its shape is {shape}."
         )
-    return array.reshape(-1)
+    return _column(values, name)
 
 
 def units_and_labels(som: SOM, X: Any, labels: Any, name: str) -> tuple[Units, np.ndarray]:
     """Return the unit and the label of each row, leaving out rows that match no unit."""
     units = np.asarray(som.predict(X))
-    array = np.zeros(len(units), dtype=np.intp) if labels is None else np.asarray(labels)
-    if array.shape not in (units.shape, (len(units), 1)):
+    if labels is None:
+        labels = np.zeros(len(units), dtype=np.intp)
+    if (shape := np.shape(labels)) not in (units.shape, (len(units), 1)):
         raise ValueError(
             f"{name} must hold one value for each of the {len(units)} rows of X, but its shape "
-            f"is {array.shape}."
+            f"is {shape}."
         )
-    return units[units >= 0], array.ravel()[units >= 0]
+    return units[units >= 0], _column(labels, name)[units >= 0]
+
+
+def _column(values: Any, name: str) -> np.ndarray:
+    """Return flat labels, or numbers with NaN for whatever is masked or None."""
+    column = label_column(values if np.ndim(values) == 1 else np.ravel(values), name)
+    is_quantity = column.dtype == object and all(
+        is_gap(value) or (isinstance(value, Real) and not isinstance(value, bool))
+        for value in column
+    )
+    return numeric_targets(column) if is_quantity else column
 
 
 def feature_names(fitted: Map, names: Any = None) -> list[str]:

@@ -82,8 +82,7 @@ def add_swatches(ax: Axes, classes: Classes) -> None:
 
 def _classes(cells: Cells, clusters: Any) -> Classes:
     labels = getattr(clusters, "unit_labels", clusters)
-    array = _inputs.per_unit(cells.topology, labels, "clusters")
-    return classes_of(np.ma.masked_equal(array, -1) if array.dtype.kind == "i" else array)
+    return classes_of(_inputs.per_unit(cells.topology, labels, "clusters"), unlabeled=-1)
 
 
 def _outline(ax: Axes, cells: Cells, classes: Classes, color: Any, width: float) -> None:

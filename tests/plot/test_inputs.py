@@ -52,3 +52,20 @@ def test_every_source_and_metric_is_drawn(source, metric, frame, tmp_path):
     np.testing.assert_allclose(np.sort(shown, axis=0), np.sort(rows[:, [0, 2]], axis=0))
     plot.mesh(som, X)
     plot.u_matrix(som, between=True)
+
+
+@pytest.mark.parametrize(
+    "y",
+    [[0, 1, None], ["0", "1", np.nan], np.ma.masked_equal([0, 1, 2], 2)],
+    ids=["None", "NaN among text", "masked"],
+)
+def test_a_missing_label_is_no_class(y):
+    som = csom.SOM.from_codebook(np.eye(3), (1, 3))
+    for ax in (plot.pies(som, np.eye(3), y), plot.clusters(som, y)):
+        assert [text.get_text() for text in ax.get_legend().get_texts()] == ["0", "1"]
+
+
+def test_numbers_beside_none_are_still_quantities():
+    som, numbers = csom.SOM.from_codebook(np.eye(3), (1, 3)), [0.5, None, 2.5]
+    for ax in (plot.values(som, numbers), plot.samples(som, np.eye(3), numbers)):
+        assert ax.collections[-1].get_clim() == (0.5, 2.5)
