@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from contextlib import closing
-from itertools import chain, compress
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -58,20 +57,16 @@ def survey(table: TableFile, columns: Sequence[int]) -> dict[int, str]:
     A glance at the first rows clears most features. All rows are read before any column is left
     out, since a numeric one may begin with gaps or stray words.
     """
-    if not columns:
-        return {}
-    with closing(table.batches(columns)) as batches:
-        first = next(batches)
-        plain = _plain_quantities(first, table)
-        samples = {
-            place: _Sample()
-            for place, column in enumerate(columns)
-            if place not in plain or _named_as(table.headings[column])
-        }
-        for batch in chain([first], batches) if samples else ():
-            for place, sample in samples.items():
-                sample.add(batch.column(place), table.options.na)
-    reasons = {columns[p]: _reason(table.headings[columns[p]], s) for p, s in samples.items()}
+    plain = _plain_quantities(next(table.batches(columns)), table) if columns else set()
+    samples = {
+        column: _Sample()
+        for place, column in enumerate(columns)
+        if place not in plain or _named_as(table.headings[column])
+    }
+    for batch in table.batches(list(samples)) if samples else ():
+        for sample, cells in zip(samples.values(), batch.columns, strict=True):
+            sample.add(cells, table.options.na)
+    reasons = {column: _reason(table.headings[column], s) for column, s in samples.items()}
     return {column: reason for column, reason in reasons.items() if reason}
 
 

@@ -83,6 +83,11 @@ def test_a_frames_index_and_numbered_names_are_not_data(tmp_path, rng, index):
         np.testing.assert_array_equal(stacked(open_table(tmp_path / name)), frame)
 
 
+def test_last_rows_count_if_only_an_unread_column_fills_them(read):
+    rows = read(CLEAN + ",,\nOslo,,\n,,\n")
+    np.testing.assert_array_equal(rows, [*VALUES, [np.nan] * 2, [np.nan] * 2])
+
+
 def test_a_fraction_after_400_000_integers_stays_a_fraction(read):
     rows = read("a,b\n" + "1000,2000\n" * 400_000 + "1.5,2\n", None)
     assert rows.shape == (400_001, 2)

@@ -6,7 +6,7 @@ import copy
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -132,7 +132,7 @@ class TableFile(ABC):
         narrowed.selected = tuple(self.find([names] if isinstance(names, str) else names))
         return narrowed
 
-    def batches(self, columns: Sequence[int] | None = None) -> Generator[RecordBatch, None, None]:
+    def batches(self, columns: Sequence[int] | None = None) -> Iterator[RecordBatch]:
         """Yield Arrow batches of the given columns, by default of all."""
         is_empty = True
         with library_errors(self.label):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import csv
 import gzip
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import IO, Any
 
@@ -64,10 +64,23 @@ class TextTable(HandMadeTable):
         return next((f"line {r.line}" for r in islice(fitting, row, None)), f"row {row + 1}")
 
     def _batches(self, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
-        for batch in _without_blank_end(one_ahead(self._parsed())):
-            yield batch.select(columns)
+        """Leave out the rows of bare separators that spreadsheets put below the data."""
+        names, n_rows = list(map(str, columns)), 0
+        held: list[pa.RecordBatch] = []
+        for batch in one_ahead(self._parsed(columns)):
+            if end := _filled_end(batch):
+                yield from held
+                yield batch[:end].select(names)
+                n_rows += sum(map(len, held)) + end
+                held = []
+            if end < len(batch):
+                held.append(batch[end:].select(names))
+        if held and len(columns) < len(self.headings):  # the other columns may go on
+            n_all = sum(map(len, self._batches(range(len(self.headings)))))
+            yield pa.record_batch([pa.repeat("", n_all - n_rows)] * len(names), names)
 
-    def _parsed(self) -> Iterator[pa.RecordBatch]:
+    def _parsed(self, columns: Sequence[int]) -> Iterator[pa.RecordBatch]:
+        """Yield these columns, and the last, each named by its place."""
         names = [str(column) for column in range(len(self.headings))]
         read = pa.csv.ReadOptions(
             use_threads=False,  # `one_ahead` overlaps more of the work
@@ -78,7 +91,10 @@ class TextTable(HandMadeTable):
         )
         parse = pa.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True)
         parse.invalid_row_handler = _BlankSkipper(self.delimiter)
-        convert = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
+        convert = pa.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            include_columns=[names[column] for column in sorted({*columns, len(names) - 1})],
+        )
         if not any(self._records(self.lines_above)):
             return
         last_cell = ""
@@ -86,7 +102,7 @@ class TextTable(HandMadeTable):
             source = pa.input_stream(self.path, compression="gzip" if self._is_gzipped else None)
             with source, pa.csv.open_csv(source, read, parse, convert) as reader:
                 for batch in filter(len, reader):
-                    last_cell = batch.column(len(names) - 1)[-1].as_py()
+                    last_cell = batch.column(names[-1])[-1].as_py()
                     yield batch
         except (pa.ArrowInvalid, UnicodeError):
             self._explain()
@@ -150,17 +166,9 @@ class _BlankSkipper:
         return "error" if row.text.strip(self._blanks) else "skip"
 
 
-def _without_blank_end(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Drop the rows of bare separators that spreadsheets leave below the data."""
-    held: list[pa.RecordBatch] = []
-    for batch in batches:
-        end = len(batch)
-        if not any(column[-1].as_py() for column in map(batch.column, range(batch.num_columns))):
-            lengths = np.sum([pa.compute.binary_length(column) for column in batch.columns], axis=0)
-            end = len(np.trim_zeros(lengths, "b"))
-        if end:
-            yield from held
-            yield batch[:end]
-            held = []
-        if end < len(batch):
-            held.append(batch[end:])
+def _filled_end(batch: pa.RecordBatch) -> int:
+    """Return the number of rows up to the last that has any text."""
+    if any(batch.column(place)[-1].as_py() for place in range(batch.num_columns)):
+        return len(batch)
+    lengths = np.sum([pa.compute.binary_length(column) for column in batch.columns], axis=0)
+    return len(np.trim_zeros(lengths, "b"))
