@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 ALWAYS_AVAILABLE_BYTES = 1 << 27
+MOST_THREADS = 1024
 
 
 def choice(name: str, value: Any, options: Collection[str], others: str = "") -> str:
@@ -51,7 +52,7 @@ def threads(n_threads: Any) -> int:
     """Return the core's form of ``n_threads``, in which 0 means the default."""
     if n_threads is None or (isinstance(n_threads, int) and n_threads == -1):  # as in joblib
         return 0
-    return count("n_threads", n_threads)
+    return min(count("n_threads", n_threads), MOST_THREADS)
 
 
 def fits_in_memory(n_bytes: int, what: str, advice: str) -> None:

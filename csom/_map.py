@@ -78,7 +78,8 @@ class Map:
         """Return the `k` nearest units and their distances, each ``(n_rows, k)``."""
         if table.is_clean:
             return _at_once(table, self.search.match, k, n_threads)
-        units, distances = _joined(table, self._matches(table, k, n_threads))
+        parts = table.reduce(partial(self._match_part, k), operator.add, n_threads)
+        units, distances = parts[0] if len(parts) == 1 else map(np.vstack, zip(*parts, strict=True))
         return units, distances
 
     def distances(self, table: Table, n_threads: int = 0) -> Floats:
@@ -129,6 +130,9 @@ class Map:
                 weights = table.weights[part][placed]
                 totals += (values * weights).sum(), weights.sum()
         return totals
+
+    def _match_part(self, k: int, table: Table, n_threads: int) -> list[list[NDArray[Any]]]:
+        return [_joined(table, self._matches(table, k, n_threads))]
 
     def _hits(self, table: Table, n_threads: int) -> Units:
         hits = np.zeros(len(self.codebook) + 1, dtype=np.intp)

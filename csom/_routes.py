@@ -76,8 +76,9 @@ class Router:
             self.prototypes, index, rows, k, units, distances, n_threads, self.gap_index, addition
         )
         if n >= ROWS_TO_JUDGE_A_ROUTE and k == 1 and index and index.rank:
+            row_cost = costs.row(index.rank, scored / n, measured / n)
             # Rows unlike those that the axes were chosen for call for a new choice.
-            if (row_cost := costs.row(index.rank, scored / n, measured / n)) > 3 * self.row_cost:
+            if row_cost > 3 * self.row_cost:
                 self.row_cost, self.is_settled = row_cost, False
 
     def _improve(self, rows: NDArray[Any], n_threads: int) -> None:

@@ -47,6 +47,11 @@ class Search:
         self._reads_sparse = metric != "manhattan" and not masked
         self._sparse_index: SparseIndex | None = None
 
+    @property
+    def spread(self) -> float:
+        """About how far apart the prototypes lie, in the column where that is furthest."""
+        return self._prototypes.spread
+
     def moved(self, codebook: NDArray[Any]) -> Search:
         """Return a search of a nearby codebook, which starts from what this one has learnt."""
         search = Search(codebook, *self._options)
@@ -98,8 +103,8 @@ class Search:
         """
 
         def add_block(part: slice, block: NDArray[Any]) -> None:
-            shares, known = (None if each is None else each[part] for each in (weights, units))
-            self.add(sums, block, shares, n_threads, known)
+            shares = None if weights is None else weights[part]
+            self.add(sums, block, shares, n_threads, None if units is None else units[part])
 
         if isinstance(rows, np.ndarray):
             found = np.empty(len(rows), np.intp) if units is None else units

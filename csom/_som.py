@@ -157,7 +157,9 @@ class SOM(Transformer):
         frame = as_frame(codebook, "codebook")
         names = None if frame is None else chosen_columns(frame.columns, None, "codebook")[1]
         space = settings.space(prototypes.shape[1], names)
-        som._fit = Fit(Map(prototypes, grid, space), None, history_columns([]))
+        given = Map(prototypes, grid, space)
+        space.check_spread(given.search.spread, "codebook")
+        som._fit = Fit(given, None, history_columns([]))
         return som
 
     def fit(

@@ -20,7 +20,7 @@ SUITE=$WORK/suite
 export PATH=$WORK/tools/bin:$PATH CSOM_OPENMP=require
 unset PYTHONPATH CSOM_SIMD
 cd "$ROOT"
-KERNEL_TESTS=(tests/core tests/test_search*.py tests/training/test_{online*,neighborhoods}.py)
+KERNEL_TESTS=(tests/core tests/test_search*.py tests/training/test_{learner*,neighborhoods}.py)
 
 step_wheel() {
     rm -rf dist wheelhouse "$SUITE"

@@ -159,7 +159,34 @@ def test_the_first_row_without_a_distance_is_named(simd_target, rng, n, value):
         assert caught.value.row == (0 if n > 3 else 1)
 
 
-@pytest.mark.parametrize("scale", [1e164, 1e-170])
-def test_a_codebook_whose_squares_leave_float64_is_refused(rng, scale):
+def test_a_codebook_whose_squares_overflow_is_refused(rng):
     with pytest.raises(ValueError, match="Rescale"):
-        Search(rng.normal(size=(9, 2)) * scale)
+        Search(rng.normal(size=(9, 2)) * 1e164)
+
+
+@pytest.mark.parametrize("scale", [1e-145, 1e-160, 1e-170, 1e-320])
+def test_prototypes_that_decay_to_a_point_are_still_ranked_as_defined(simd_target, rng, scale):
+    codebook = rng.normal(size=(40, 3)) * scale
+    X = np.vstack([rng.normal(size=(400, 3)) * size for size in (scale, 1e-140, 1, 0)])
+    np.testing.assert_array_equal(Search(codebook).nearest(X), oracle.nearest(X, codebook))
+
+
+@pytest.mark.parametrize("k", [70, 99, 100])
+def test_most_units_are_ranked_beside_an_equal_one_and_a_far_one(simd_target, rng, k):
+    codebook = rng.normal(size=(100, 4))
+    codebook[7] = 1e4
+    X = np.vstack([codebook[:9], rng.normal(size=(9, 4))])
+    np.testing.assert_array_equal(Search(codebook).match(X, k), best_units(X, codebook, k))
+
+
+def test_a_moved_search_keeps_axes_only_while_they_serve(rng):
+    X, codebook = trained(rng, 3000, 150, 200)
+    search = Search(codebook)
+    search.nearest(X)
+    nearby = search.moved(codebook * 1.01)
+    nearby.nearest(X)
+    turned = search.moved(codebook[:, ::-1])
+    units = turned.nearest(X[:, ::-1].copy())
+    np.testing.assert_array_equal(units[:99], oracle.nearest(X[:99, ::-1], codebook[:, ::-1]))
+    assert nearby._router.axes is search._router.axes is not None
+    assert turned._router.axes is not search._router.axes

@@ -125,3 +125,10 @@ def test_sparse_rows_far_from_huge_prototypes_are_refused():
     codebook[:, -1] = 1e200
     with pytest.raises(UnmatchedRow):
         Search(codebook).nearest(sparse.csr_array(np.eye(5, 40)))
+
+
+def test_infinity_is_no_gap_in_a_column_without_weight(simd_target, rng):
+    X = rng.normal(size=(3000, 4))
+    X[::3, 0], X[5, 3] = np.nan, np.inf
+    with pytest.raises(UnmatchedRow, match="Row 5"):
+        Search(rng.random((100, 4)), np.array([1.0, 1, 1, 0]), masked=True).nearest(X)

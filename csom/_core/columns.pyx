@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .kernels cimport Rows
-from .rows cimport Strided, ceil_divide, view_rows, view_strided, words
+from .kernels cimport PREFETCH, Rows
+from .rows cimport CACHE_LINE, Strided, ceil_divide, view_rows, view_strided, words
 from .runtime cimport Arena, run_tasks, team_size
 
 ctypedef fused source_t:
@@ -100,7 +100,7 @@ cdef void copy_share(void* shared, Py_ssize_t task, int thread) noexcept nogil:
 cdef inline void copy_stripe(
     const CopyJob* job, target_t* out, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
-    cdef Py_ssize_t j = 0, width
+    cdef Py_ssize_t j = 0, width, ahead
     cdef const Column* columns
     while j < job.out.features:
         columns, width = job.columns + j, 1
@@ -108,11 +108,21 @@ cdef inline void copy_stripe(
             width += 1
         if width < GROUP:
             width = 1
+        if job.indices == NULL:
+            for ahead in range(j + GROUP, min(j + GROUP + width, job.out.features)):
+                prefetch_run(job.columns + ahead, job.first + start, stop - start)
         if columns.is_double:
             copy_group(job, columns, <const double*>columns.data, width, out + j, start, stop)
         else:
             copy_group(job, columns, <const float*>columns.data, width, out + j, start, stop)
         j += width
+
+
+cdef inline void prefetch_run(const Column* column, Py_ssize_t first, Py_ssize_t n) noexcept nogil:
+    """The runs are too short for the CPU to notice them."""
+    cdef Py_ssize_t i
+    for i from first <= i < first + min(n, LEAST_STRIPE_ROWS) by CACHE_LINE // sizeof(double):
+        PREFETCH(column.data + i * column.stride)
 
 
 cdef inline bint is_alike(const Column* a, const Column* b) noexcept nogil:

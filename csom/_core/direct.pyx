@@ -1,6 +1,5 @@
 """The search that measures every unit in float32: for a few rows, rows with gaps, and Manhattan."""
 
-from libc.float cimport FLT_MIN
 from libc.math cimport INFINITY, sqrt
 from libc.string cimport memset
 
@@ -8,7 +7,7 @@ from .crossing cimport LEAST_CROSSED_ROWS, report_crossed
 from .metric cimport ROW_SCRATCH, USABLE, Verdict, needs_float64, stage
 from .prototypes cimport MANHATTAN, Codebook, table_row
 from .ranking cimport MAX_NORM, Entry, begin, cutoff, offer, report, report_exactly, report_none
-from .repeats cimport LEAST_ROWS_FOR_MEMOS, MEMO_BITS, Bits, recall, remember
+from .repeats cimport LEAST_ROWS_FOR_MEMOS, MEMO_BITS, Bits, pattern_of, recall, remember
 from .rows cimport round_up, row_at
 
 cdef enum:
@@ -171,15 +170,19 @@ cdef void rank_many_units(
         count -= 1
     cdef int* ordered = close + count
     cdef int* starts = ordered + count
-    cdef double density = BUCKETS_PER_UNIT * count / (<double>limit - least + FLT_MIN)
+    # Bit patterns grow like logarithms, so a few far units do not crowd the rest into one bucket.
+    cdef unsigned lowest = pattern_of(least), highest = lowest
+    for i in range(count):
+        highest = max(highest, pattern_of(sums[close[i]]))
+    cdef double density = BUCKETS_PER_UNIT * count / (highest - lowest + 1.0)
     memset(starts, 0, (BUCKETS_PER_UNIT * count + 2) * sizeof(int))
     for i in range(count):
-        starts[<int>((<double>sums[close[i]] - least) * density) + 1] += 1
+        starts[<int>((pattern_of(sums[close[i]]) - lowest) * density) + 1] += 1
     for i in range(BUCKETS_PER_UNIT * count):
         starts[i + 1] += starts[i]
     cdef int* start
     for i in range(count):
-        start = starts + <int>((<double>sums[close[i]] - least) * density)
+        start = starts + <int>((pattern_of(sums[close[i]]) - lowest) * density)
         ordered[start[0]] = close[i]
         start[0] += 1
     for i in range(count):

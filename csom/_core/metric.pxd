@@ -1,4 +1,4 @@
-# One row as the metric sees it. This is the only place that knows what a gap or a metric means.
+# One row as the metric sees it: what a gap or a metric means to a search of dense rows.
 
 from libc.math cimport isfinite, isnan, sqrt
 

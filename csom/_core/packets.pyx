@@ -1,13 +1,13 @@
 """The search for many rows: deal them into packets, and score those against the units in reach."""
 
-from libc.math cimport INFINITY, NAN, isnan
+from libc.math cimport INFINITY, NAN, isinf, isnan
 from libc.string cimport memset
 
 from .direct cimport MAX_BATCH, match_directly, new_bench, new_rankings
 from .index cimport Layout
 from .kernels cimport MAX_PACKET, Kernels, Packet
 from .metric cimport USABLE, Row, is_staged_in_place, stage
-from .rows cimport ceil_divide, round_up, row_at
+from .rows cimport ceil_divide, round_up, row_at, value_at
 from .runtime cimport Arena, run_tasks, team_size
 from .settle cimport Lanes, settle
 from .sums cimport Adding, add_block, block_start
@@ -185,11 +185,21 @@ cdef int match_rows_with_gaps(const Job* job, int thread, int count) noexcept no
             worker.lanes.frame_rows,
         ))
     cdef const Py_ssize_t* rest = worker.numbers + complete
-    if job.for_gaps == NULL:
+    if job.for_gaps == NULL or hides_infinity(query, rest, count - complete):
         match_directly(&worker.lanes.bench, rest, count - complete)
     else:
         match_against_all(job.for_gaps, job.for_gaps.workers[thread], rest, count - complete)
     return complete
+
+
+cdef bint hides_infinity(const Query* query, const Py_ssize_t* numbers, int count) noexcept nogil:
+    """Whether a row may hold an infinity that a factor of 0 makes look like a gap in the frame."""
+    cdef Py_ssize_t i, j
+    for j in range(query.rows.features):
+        for i in range(count if query.codebook.factors[j] == 0 else 0):
+            if isinf(value_at(&query.rows, numbers[i], j)):
+                return True
+    return False
 
 
 cdef void match_against_all(

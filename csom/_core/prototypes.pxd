@@ -27,6 +27,7 @@ cdef class Prototypes:
     cdef Codebook codebook
     cdef Arena arena
     cdef object arrays
+    cdef readonly double spread  # the furthest that a scaled value lies from the centre
 
     cdef int turn_to_directions(self) except -1
     cdef int place_frame(self) except -1

@@ -3,7 +3,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+LEAST_SPREAD: float
+
+def check_unit_count(count: int) -> None: ...
+
 class Prototypes:
+    spread: float
     def __init__(
         self,
         values: NDArray[Any],

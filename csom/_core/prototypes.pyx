@@ -12,13 +12,21 @@ from .runtime cimport kernels
 cdef enum:
     MAX_UNITS = 1 << 23  # the tiles count positions in float32
     CENTRE_SAMPLE = 16
-    CENTRE_ROUNDS = 5
+    MOST_CENTRE_ROUNDS = 30
 
 # Squared float64 distances neither overflow nor vanish between these.
 cdef double MIN_SPREAD = 1e-140, MAX_SPREAD = 1e140
 cdef float FAR_AWAY = 1e18
 
+LEAST_SPREAD = MIN_SPREAD
 METRICS = {"euclidean": EUCLIDEAN, "cosine": COSINE, "manhattan": MANHATTAN}
+
+
+cpdef check_unit_count(Py_ssize_t count):
+    if count > MAX_UNITS:
+        raise ValueError(
+            f"The map has {count:,} units, but the limit is {MAX_UNITS:,}. Use a smaller shape."
+        )
 
 
 cdef class Prototypes:
@@ -34,11 +42,7 @@ cdef class Prototypes:
         cdef double* ones
         values = np.ascontiguousarray(values, dtype=np.float64)
         view_rows(values, -1, &units)
-        if units.count > MAX_UNITS:
-            raise ValueError(
-                f"The map has {units.count:,} units, but the limit is {MAX_UNITS:,}. "
-                "Use a smaller shape."
-            )
+        check_unit_count(units.count)
         if not units.count or not units.features:
             raise ValueError("A codebook needs at least one unit and one feature.")
         codebook.has_factors = factors is not None
@@ -135,13 +139,15 @@ cdef class Prototypes:
             reach = max(frame.centre[j] - stats[j], stats[padded + j] - frame.centre[j])
             reach *= codebook.factors[j]
             spread = max(spread, reach if isfinite(reach + stats[2 * padded + j]) else INFINITY)
-        if spread > MAX_SPREAD or 0 < spread < MIN_SPREAD:
+        if spread > MAX_SPREAD:
             raise ValueError(
                 f"The prototypes lie up to {spread:.3g} apart, but squared distances need a "
-                f"spread between {MIN_SPREAD:g} and {MAX_SPREAD:g}. Rescale the data."
+                f"spread under {MAX_SPREAD:g}. Rescale the data."
             )
 
-        frexp(spread, &exponent)
+        self.spread = spread
+        # Prototypes that decay towards a point must not be told apart where float64 cannot.
+        frexp(max(spread, MIN_SPREAD) if spread else 0, &exponent)
         codebook.frames_float32 = True
         for j in range(d):
             gain = frame.gain[j] = ldexp(codebook.factors[j], -exponent)
@@ -161,16 +167,15 @@ cdef class Prototypes:
         """
         cdef const Codebook* codebook = &self.codebook
         cdef Py_ssize_t i, j, d = codebook.frame.features
-        cdef Py_ssize_t sample = min(max(codebook.n_units // 16, CENTRE_SAMPLE // 2), CENTRE_SAMPLE)
-        cdef Py_ssize_t step = ceil_divide(codebook.n_units, sample) | 1
+        cdef Py_ssize_t step = ceil_divide(codebook.n_units, CENTRE_SAMPLE) | 1
         cdef Py_ssize_t count = ceil_divide(codebook.n_units, step)
         cdef double* centre = codebook.frame.centre
         cdef double weights[CENTRE_SAMPLE]
-        cdef double total, share
+        cdef double total, share, nearness = 0
         cdef const double* unit
         for i in range(CENTRE_SAMPLE):
             weights[i] = 1
-        for _ in range(CENTRE_ROUNDS):
+        for _ in range(MOST_CENTRE_ROUNDS):
             total = weights[0]
             for j in range(d):
                 centre[j] = codebook.values[j]
@@ -180,9 +185,14 @@ cdef class Prototypes:
                 unit = values_of(codebook, i * step)
                 for j in range(d):
                     centre[j] += share * (unit[j] - centre[j])
+            total = 0
             for i in range(count):
                 weights[i] = 1 / sqrt(codebook.kernels.exact_sum(
                     centre, True, False, values_of(codebook, i * step), codebook.factors, 0, d
                 ))
                 if not 0 < weights[i] < INFINITY:
                     return
+                total += weights[i]
+            if total < 1.1 * nearness:
+                return
+            nearness = total

@@ -23,10 +23,14 @@ cdef struct Memo:
     Py_ssize_t number
 
 
-cdef inline Memo* memo_for(Memo* memos, float norm) noexcept nogil:
+cdef inline unsigned pattern_of(float value) noexcept nogil:
     cdef Bits bits
-    bits.value = norm
-    return memos + (<unsigned>(bits.pattern * 2654435761u) >> (32 - MEMO_BITS))
+    bits.value = value
+    return bits.pattern
+
+
+cdef inline Memo* memo_for(Memo* memos, float norm) noexcept nogil:
+    return memos + (<unsigned>(pattern_of(norm) * 2654435761u) >> (32 - MEMO_BITS))
 
 
 cdef inline void remember(Memo* memos, Py_ssize_t number, float norm) noexcept nogil:

@@ -80,6 +80,11 @@ cdef inline const char* row_at(const Rows* rows, Py_ssize_t row) noexcept nogil:
     return rows.data + row * rows.stride
 
 
+cdef inline double value_at(const Rows* rows, Py_ssize_t row, Py_ssize_t j) noexcept nogil:
+    cdef const char* x = row_at(rows, row)
+    return (<const double*>x)[j] if rows.is_double else (<const float*>x)[j]
+
+
 cdef inline Py_ssize_t ceil_divide(Py_ssize_t count, Py_ssize_t size) noexcept nogil:
     return (count + size - 1) // size
 

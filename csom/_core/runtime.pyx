@@ -10,6 +10,8 @@ from libc.string cimport memset
 from .kernels cimport csom_compiled_targets, csom_usable_targets
 from .rows cimport CACHE_LINE
 
+from csom._checks import MOST_THREADS
+
 from .quota import usable_cpus
 
 
@@ -59,7 +61,6 @@ cdef extern from * nogil:
 
 cdef enum:
     CYCLES_PER_THREAD = 50_000  # with less to do, a thread costs more to wake than it saves
-    MAX_THREADS = 1024
     TASKS_PER_WAVE = 4096
 
 cdef double SECONDS_PER_WAVE = 0.05, TOLERATED_LOSS = 0.006, LONGEST_ALONE = 0.1
@@ -68,7 +69,7 @@ cdef double time_lost = 0, alone_until = 0
 cdef const Kernels* targets[3]
 cdef int n_targets = csom_usable_targets(targets)
 cdef const Kernels* current = targets[0]
-cdef int cpu_limit = MAX_THREADS if os.environ.get("OMP_NUM_THREADS") else usable_cpus()
+cdef int cpu_limit = MOST_THREADS if os.environ.get("OMP_NUM_THREADS") else usable_cpus()
 
 
 def simd_targets():
@@ -117,7 +118,7 @@ cdef int team_size(int n_threads, double cycles) except -1:
         return 1
     if n_threads <= 0:
         n_threads = default_threads()
-    return <int>min(n_threads, MAX_THREADS, cycles / CYCLES_PER_THREAD)
+    return <int>min(n_threads, cycles / CYCLES_PER_THREAD)
 
 
 cdef int run_tasks(Task run, void* job, Py_ssize_t n_tasks, int team) except -1:

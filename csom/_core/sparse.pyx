@@ -171,13 +171,15 @@ cdef void fill_strip(void* shared, Py_ssize_t task, int thread) noexcept nogil:
             line[member] = 0
 
 
-cdef inline double stored_length(const Job* job, Py_ssize_t row) noexcept nogil:
+cdef double stored_length(const Job* job, Py_ssize_t row, double gain=1) noexcept nogil:
     cdef double value, total = 0
     cdef Py_ssize_t i
     for i in range(job.rows.starts[row], job.rows.starts[row + 1]):
-        value = job.rows.values[i] * job.codebook.factors[job.rows.columns[i]]
+        value = job.rows.values[i] * gain * job.codebook.factors[job.rows.columns[i]]
         total += value * value
-    return sqrt(total)
+    if total < 1e-200 and gain == 1:  # small enough for its terms to have underflowed
+        return stored_length(job, row, 1e200)
+    return sqrt(total) / gain
 
 
 cdef void match_block(void* shared, Py_ssize_t task, int thread) noexcept nogil:

@@ -15,7 +15,6 @@ from csom._data.table import (
     CONVERTED_VALUES,
     FLOAT32,
     FLOAT64,
-    HELD_VALUES,
     Rows,
     Table,
     is_viewable,
@@ -61,25 +60,28 @@ def chosen_columns(
     return list(wanted), wanted
 
 
-def short_pandas_table(
+def whole_pandas_table(
     X: Any, names: tuple[str, ...] | None, name: str, n_threads: int
 ) -> Table | None:
-    """Convert a short pandas frame of plain numbers whole, which beats visiting its columns."""
+    """Take a pandas frame of plain numbers as one array, where that beats visiting its columns."""
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(X, pandas.DataFrame):
         return None
-    present, n_rows = X.columns.tolist(), len(X)
-    if n_rows > SHORT_ROWS or not 0 < n_rows * len(present) <= CONVERTED_VALUES:
-        return None
-    if len(set(present)) < len(present):
+    columns, n_rows = X.columns, len(X)
+    present = columns.to_numpy().tolist()
+    if not (n_rows and present and columns.is_unique):
         return None
     labels, names = chosen_columns(present, names, name)
-    if labels != present:
+    kinds = set(X.dtypes.values.tolist())
+    if labels != present or not all(isinstance(k, np.dtype) and k.kind in "biuf" for k in kinds):
         return None
-    kinds = set(X.dtypes.tolist())
-    if not all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
+    if n_rows <= SHORT_ROWS and n_rows * len(present) <= CONVERTED_VALUES:
+        array = X.to_numpy(None if len(kinds) == 1 else FLOAT64)
+    elif np.may_share_memory(X.iloc[:1].to_numpy(), X.iloc[:, 0].to_numpy()):
+        array = X.to_numpy()  # a view, as pandas holds these columns in one block
+    else:
         return None
-    table = Table(X.to_numpy(FLOAT32 if kinds == {FLOAT32} else FLOAT64), name, n_threads)
+    table = Table(array, name, n_threads)
     table.names = names
     return table
 
@@ -100,12 +102,7 @@ class FrameTable(Table):
         self._views = ColumnViews(self._sources) if all(map(is_viewable, self._sources)) else None
         if self.n_rows * self.n_features <= SMALL_VALUES:
             self.array, self.is_clean = self._read(slice(None)), True
-
-    def held(self) -> Table:
-        # Picking rows out of columns is slow, so a copy of modest size pays for itself.
-        if self.is_clean or self.n_rows * self.n_features > HELD_VALUES:
-            return self
-        return self.holding(self._read(slice(None)))
+        self._is_by_column = not self.is_clean
 
     def _read(self, which: slice | NDArray[np.intp]) -> Rows:
         if self.is_clean:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from csom._data.frames import chosen_columns
 from csom._data.sampling import held_rows, thinned_indices, thinning_for
+from csom._data.sparse import stacked
 from csom._data.streams import Names, StreamTable
 from csom._data.table import Answer, Rows, Table, Weights, check_weight_count, reject_shape
 
@@ -71,7 +72,7 @@ class DaskTable(StreamTable):
         import dask
 
         check_weight_count(len(weights), self.n_rows)
-        blocks = np.split(weights, np.cumsum(self._sizes)[:-1])
+        blocks = np.split(weights, np.cumsum(self._sizes, dtype=np.intp)[:-1])
         table = copy.copy(self)
         table._all_weights = weights
         table.weights = weights if weights.all() else weights[weights > 0]
@@ -104,14 +105,14 @@ class DaskTable(StreamTable):
         import dask
 
         thinning = thinning_for(self.n_rows, held_rows(self.n_features))
-        firsts = np.cumsum([0, *self._sizes[:-1]]).tolist()
+        firsts = np.cumsum([0, *self._sizes[:-1]], dtype=np.intp).tolist()
         tasks = self._tasks(partial(_surveyed, measure, thinning), firsts)
-        answers, samples, kinds = zip(*filter(None, dask.compute(*tasks)), strict=True)
-        self.is_sparse = any(kinds)
+        answers, samples = zip(*filter(None, dask.compute(*tasks)), strict=True)
         weights = self.weights
         if weights is not None:
             weights = weights[thinned_indices(0, self.n_rows, thinning)]
-        sample = self.holding(np.concatenate(samples), weights, thinning)
+        sample = self.holding(_owned(stacked(samples)), weights, thinning)
+        self.is_sparse = sample.is_sparse
         return _owned(_merged(merge, *answers)), sample
 
     def per_row(self, ask: Ask, n_threads: int, columns: Sequence[str] | None = None) -> Any:
@@ -277,9 +278,9 @@ def _merged(merge: Callable[[Answer, Answer], Answer], *answers: Answer | None) 
 
 def _surveyed(
     measure: Callable[[Table, int], Answer], thinning: int, table: Table, first: int
-) -> tuple[Answer, Rows, bool]:
+) -> tuple[Answer, Rows]:
     chosen = thinned_indices(first, first + table.n_rows, thinning) - first
-    return measure(table, TASK_THREADS), table.take(chosen), table.is_sparse
+    return measure(table, TASK_THREADS), table._read(chosen)
 
 
 def _answered(

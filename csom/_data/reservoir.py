@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from csom._data.sparse import stacked
 from csom._types import Floats
 
 MOST_PIECES = 256
@@ -49,7 +50,7 @@ class Reservoir:
     def compacted(self) -> Reservoir:
         """Return the same sample in one piece, in order of arrival."""
         rows, weights, priorities = zip(*self.pieces, strict=True)
-        whole, threshold = Piece(_stacked(rows), *map(np.concatenate, (weights, priorities))), 0.0
+        whole, threshold = Piece(stacked(rows), *map(np.concatenate, (weights, priorities))), 0.0
         if (excess := len(whole.weights) - self.capacity) > 0:
             ranked = np.argsort(whole.priorities, kind="stable")
             threshold = float(whole.priorities[ranked[excess - 1]])
@@ -60,13 +61,3 @@ class Reservoir:
         """Return the rows, and the weight in the stream that each stands for."""
         tidy = self.compacted()
         return tidy.pieces[0].rows, np.maximum(tidy.pieces[0].weights, tidy.threshold)
-
-
-def _stacked(parts: tuple[Any, ...]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    if all(isinstance(part, np.ndarray) for part in parts):
-        return np.concatenate(parts)
-    from scipy import sparse
-
-    return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from csom._data.table import HELD_VALUES, Rows, Table, dense
+from csom._data.sparse import stacked
+from csom._data.table import HELD_VALUES, Rows, Table
 
 LEAST_HELD_ROWS = 1024
 
@@ -72,12 +73,12 @@ class Thinner:
                 self._parts[place] = indices[stays], sample[stays]
             self._parts = [part for part in self._parts if len(part[0])]
         if len(indices := thinned_indices(first, stop, self._thinning)):
-            self._parts.append((indices, dense(rows[indices - first])))
+            self._parts.append((indices, rows[indices - first]))
 
     def sample(self) -> Table:
         """Return the sample, which is the whole table if that is small."""
-        indices, rows = map(np.concatenate, zip(*self._parts, strict=True))
+        indices, rows = zip(*self._parts, strict=True)
         weights = self._table.weights
-        return self._table.holding(
-            rows, None if weights is None else weights[indices], self._thinning
-        )
+        if weights is not None:
+            weights = weights[np.concatenate(indices)]
+        return self._table.holding(stacked(rows), weights, self._thinning)

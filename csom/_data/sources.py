@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom._data.files import TableFile, open_table
-from csom._data.frames import FrameTable, as_frame, short_pandas_table
+from csom._data.frames import FrameTable, as_frame, whole_pandas_table
 from csom._data.partitions import DaskTable, is_dask
 from csom._data.sparse import SparseTable
 from csom._data.streams import FileTable, FunctionTable, Names
 from csom._data.table import Table
+
+LARGEST_WEIGHT = 1e150
 
 
 def as_table(
@@ -33,8 +35,8 @@ def as_table(
 
 
 def _open(X: Any, names: Names, masked: bool, n_threads: int, name: str) -> Table:
-    if (short := short_pandas_table(X, names, name, n_threads)) is not None:
-        return short
+    if (whole := whole_pandas_table(X, names, name, n_threads)) is not None:
+        return whole
     if isinstance(X, str | os.PathLike):
         X = open_table(X)
     if isinstance(X, TableFile):
@@ -49,7 +51,7 @@ def _open(X: Any, names: Names, masked: bool, n_threads: int, name: str) -> Tabl
             "that returns a fresh iterator of chunks, or give each chunk to partial_fit."
         )
     if callable(X):
-        return FunctionTable(X, names, partial(_chunk_table, n_threads=n_threads))
+        return FunctionTable(X, names, partial(_chunk_table, masked, n_threads))
     if (frame := as_frame(X, name)) is not None:
         return FrameTable(frame, names, name, n_threads)
     if masked and isinstance(X, np.ma.MaskedArray):
@@ -57,8 +59,8 @@ def _open(X: Any, names: Names, masked: bool, n_threads: int, name: str) -> Tabl
     return Table(X, name, n_threads)
 
 
-def _chunk_table(chunk: Any, names: Names, name: str, n_threads: int) -> Table:
-    return as_table(chunk, names, n_threads=n_threads, name=name)
+def _chunk_table(masked: bool, n_threads: int, chunk: Any, names: Names, name: str) -> Table:
+    return as_table(chunk, names, masked, n_threads, name)
 
 
 def checked_weights(values: Any, name: str) -> NDArray[np.float64]:
@@ -69,9 +71,11 @@ def checked_weights(values: Any, name: str) -> NDArray[np.float64]:
         raise ValueError(f"{name} must be a sequence of numbers: {error}") from None
     if weights.ndim != 1 or not weights.size:
         raise ValueError(f"{name} must be 1-D and not empty, but its shape is {weights.shape}.")
-    if not (weights.min() >= 0 and weights.max() < np.inf):
+    if not (weights.min() >= 0 and (largest := weights.max()) < np.inf):
         place = int(np.argmin((weights >= 0) & np.isfinite(weights)))
         raise ValueError(f"{name}[{place}] is {weights[place]}. Use finite weights, zero or more.")
-    if not weights.any():
+    if largest > LARGEST_WEIGHT:
+        raise ValueError(f"{name} holds {largest:.3g}, which overflows sums. Divide it by that.")
+    if not largest:
         raise ValueError(f"{name} is zero throughout. At least one weight must be above zero.")
     return weights

@@ -2,56 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from csom._data.columns import Columns
+from csom._core.prototypes import LEAST_SPREAD
 from csom._data.files._base import listed
 from csom._data.sources import as_table, checked_weights
-from csom._data.table import Table, Weights
+from csom._data.table import Table
 from csom._search import Search
 from csom._types import Floats
 
 METRICS = ("euclidean", "cosine", "manhattan")
-
-
-def _interquartile_range(table: Table, columns: Columns) -> Floats:
-    if table.weights is not None or columns.has_gaps:
-        blocks = table.column_blocks()
-        return np.array([_quartile_gap(c, table.weights) for block in blocks for c in block])
-    lower, upper = np.hstack(
-        [np.percentile(b, (25, 75), axis=1, overwrite_input=True) for b in table.column_blocks()]
-    )
-    return upper - lower
-
-
-def _quartile_gap(values: Floats, weights: Weights) -> float:
-    """Return what `numpy.percentile` would, were each value repeated as often as its weight."""
-    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-    if not len(order):
-        return 0.0
-    counts = np.ones(len(order)) if weights is None else weights[order] / min(weights.min(), 1)
-    ends = np.cumsum(counts)
-    ranks = np.column_stack([ends - counts, ends - 1]).ravel()
-    lower, upper = np.interp(np.array([0.25, 0.75]) * ranks[-1], ranks, values[order].repeat(2))
-    return upper - lower
-
-
-SPREADS: dict[str, Callable[[Table, Columns], Floats]] = {
-    "standard": lambda table, columns: columns.deviation,
-    "range": lambda table, columns: columns.high - columns.low,
-    "robust": _interquartile_range,
-}
-
-
-def scale_factors(table: Table, columns: Columns, scale: str) -> Floats:
-    """Return the factors that give each column a spread of 1, if it has any."""
-    spread = SPREADS[scale](table, columns)
-    return 1 / np.where(spread >= np.finfo(float).tiny, spread, 1)
 
 
 def weight_factors(
@@ -98,6 +62,14 @@ class Space:
                 "features as input. Pass the columns that it was fitted on, in the same order."
             )
         return table
+
+    def check_spread(self, spread: float, name: str) -> None:
+        """Raise if rows of this scaled spread differ, but by too little for a distance to show."""
+        if 0 < spread < LEAST_SPREAD and self.metric != "cosine":
+            raise ValueError(
+                f"The rows of {name} lie up to {spread:.3g} apart, but squared distances need a "
+                f"spread over {LEAST_SPREAD:g}. Rescale the data."
+            )
 
     def search(self, codebook: NDArray[Any], prune: bool = True) -> Search:
         """Return the search for the nearest of these prototypes."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -43,3 +44,19 @@ class SparseTable(Table):
 
     def _columns(self, which: slice) -> NDArray[Any]:
         return self._matrix[:, which].toarray().T
+
+
+def stacked(parts: Sequence[Any]) -> Any:
+    """Join dense or CSR rows; the result is CSR if any part is."""
+    if len(parts) == 1:
+        return parts[0]
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return np.concatenate(parts)
+    from scipy import sparse
+
+    return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
+
+
+def table_of(rows: Any, name: str) -> Table:
+    """Return the table of a dense or CSR chunk."""
+    return Table(rows, name) if isinstance(rows, np.ndarray) else SparseTable(rows, name)

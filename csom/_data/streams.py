@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom._data.files import TableFile
-from csom._data.sparse import SparseTable
+from csom._data.sparse import table_of
 from csom._data.table import FLOAT64, VIEWED_ROWS, Rows, Table, check_weight_count, dense
 
 Names = tuple[str, ...] | None
@@ -67,6 +67,9 @@ class StreamTable(Table):
 
     def weighted(self, weights: NDArray[np.float64]) -> Table:
         return WeightedStream(self, weights)
+
+    def _table_of(self, rows: Rows) -> Table:
+        return table_of(rows, self.name)
 
     def _read(self, which: slice | NDArray[np.intp]) -> Rows:
         indices = np.arange(*which.indices(self.n_rows)) if isinstance(which, slice) else which
@@ -145,7 +148,7 @@ class WeightedStream(StreamTable):
             is_kept = self._is_kept[first : first + rows.shape[0]]
             if len(is_kept) == rows.shape[0] and is_kept.any():
                 rows = rows if is_kept.all() else rows[is_kept]
-                yield (Table if isinstance(rows, np.ndarray) else SparseTable)(rows, self.name)
+                yield self._table_of(rows)
         check_weight_count(len(self._is_kept), self._whole.n_rows)
 
 

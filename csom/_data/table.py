@@ -50,7 +50,7 @@ class Table:
     names: tuple[str, ...] | None = None
     weights: Weights = None
     thinning = n_threads = 0
-    _fits_float32 = False
+    _fits_float32 = _is_by_column = False
 
     def __init__(self, X: Any, name: str = "X", n_threads: int = 0) -> None:
         array = X if type(X) is np.ndarray else _as_array(X, name)
@@ -68,6 +68,7 @@ class Table:
                 self.array, self.is_clean = self._read(slice(None)), True
             else:
                 self._fits_float32 = np.can_cast(array.dtype, FLOAT32)
+                self._is_by_column = array.flags.f_contiguous
 
     @property
     def rows_per_copy(self) -> int:
@@ -120,11 +121,14 @@ class Table:
 
     def held(self) -> Table:
         """Return these rows in the form that suits many passes."""
+        # Picking rows out of columns is slow, so a copy of modest size pays for itself.
+        if self._is_by_column and self.n_rows * self.n_features <= HELD_VALUES:
+            return self.holding(self._read(slice(None)))
         return self
 
     def holding(self, rows: Rows, weights: Weights = None, thinning: int = 0) -> Table:
         """Return a table of some of these rows, which are at hand."""
-        table = Table(rows, self.name)
+        table = self._table_of(rows)
         table.names, table.masked = self.names, self.masked
         table.weights, table.thinning = weights, thinning
         return table
@@ -150,11 +154,11 @@ class Table:
         """
         return ask(self, n_threads)
 
-    def column_blocks(self) -> Iterator[NDArray[np.float64]]:
+    def column_blocks(self) -> Iterator[NDArray[Any]]:
         """Yield copies of a few whole columns at a time, each column as one row."""
         width = max(1, CONVERTED_VALUES // self.n_rows)
         for first in range(0, self.n_features, width):
-            yield self._columns(slice(first, first + width)).astype(np.float64, order="C")
+            yield self._columns(slice(first, first + width)).astype(self.compact().dtype, order="C")
 
     def column_label(self, column: int) -> str:
         """Name a column for a message."""
@@ -188,6 +192,9 @@ class Table:
             f"{self.locate(largest[1])}, {self.column_label(largest[2])}, whose squared distances "
             "overflow. Rescale the data."
         ) from None
+
+    def _table_of(self, rows: Rows) -> Table:
+        return Table(rows, self.name)
 
     def _read(self, which: slice | NDArray[np.intp]) -> Rows:
         # `take` is quicker than indexing, but copies any other layout whole.

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom._atomic import FilePath
+from csom._data.columns import summarize
 from csom._data.sources import as_table, checked_weights
 from csom._data.table import HELD_VALUES, Table
 from csom._map import Map
@@ -17,9 +18,9 @@ from csom._training import initialization
 from csom._training.batch import BatchDriver
 from csom._training.checkpoint import Checkpoint, Finished, Run, check_path
 from csom._training.job import Driver, Job, Record, State
+from csom._training.online import OnlineDriver
 from csom._training.progress import Progress
 from csom._training.sampled import SampledDriver
-from csom._training.sequential import OnlineDriver
 from csom._training.settings import Settings
 from csom._training.stream import Stream
 from csom.topology import Topology
@@ -99,11 +100,14 @@ def fit(
     if path is not None:
         check_path(path)
     table = as_table(X, None, settings.masked, settings.n_threads).held()
-    job = Job(with_weights(table, sample_weight), settings, checksum=path is not None)
+    is_on_disk = not table.is_in_memory or (isinstance(X, np.memmap) and X.size > HELD_VALUES)
+    weighted = with_weights(table, sample_weight)
+    if not is_on_disk and weighted.n_rows < table.n_rows:
+        summarize(table, settings.n_threads)  # Rows of weight 0 get a label, so check them now.
+    job = Job(weighted, settings, checksum=path is not None)
     driver = DRIVERS[settings.algorithm](job)
     state = _best_start(job, driver, callback, None if path is None else Checkpoint(path, job))
     trained = _as_map(job, state, driver)
-    is_on_disk = not table.is_in_memory or (isinstance(X, np.memmap) and X.size > HELD_VALUES)
     labels = None if is_on_disk else trained.nearest(table, job.n_threads)
     weight = job.table.n_rows if job.table.weights is None else job.table.weights.sum()
     return Fit(trained, labels, history_columns(state.history), Stream(table.n_rows, float(weight)))

@@ -14,7 +14,7 @@ from csom._training.stream import Stream
 from csom._types import Floats
 
 
-class Folder:
+class RunningMeans:
     """A working copy of a map's prototypes, and of the weight behind each."""
 
     def __init__(self, fitted: Map, stream: Stream, settings: Settings) -> None:

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from csom import _checks
+from csom._core.prototypes import check_unit_count
 from csom._data.columns import survey
-from csom._data.space import scale_factors
+from csom._data.scaling import scale_factors
 from csom._data.table import Rows, Table
 from csom._search import Search
 from csom._training.components import Components, principal_components
@@ -48,6 +49,7 @@ class Job:
         if settings.scale is not None:
             factors = self.space.scaled(scale_factors(self.pool, self.columns, settings.scale))
             self.space = replace(self.space, factors=factors)
+        self.space.check_spread(self.space.scaled(self.columns.high - self.columns.low).max(), "X")
         self.topology = self._grid(self._automatic_shape()) if topology is None else topology
         self.sigma = settings.sigma_schedule(self.topology)
         # Scaling magnifies small differences between large values, which float32 cannot hold.
@@ -96,6 +98,7 @@ class Job:
             f"A map of shape {topology.shape} with {n_features} features",
             "Use a smaller shape.",
         )
+        check_unit_count(n_units)
         return topology
 
     def _automatic_shape(self) -> tuple[int, int]:

@@ -20,11 +20,12 @@ from csom._data.streams import is_empty
 from csom._data.table import Table
 from csom._map import Map
 from csom._training.fit import Fit, fit, history_columns, with_weights
-from csom._training.folding import Folder
+from csom._training.folding import RunningMeans
 from csom._training.job import Record
 from csom._training.settings import Settings
 from csom._training.stream import Ordering, Stream
 from csom.topology import Topology, automatic_shape, resolve
+from csom.topology._lattices import Lattice
 
 KEPT_ROWS_PER_UNIT, FEWEST_KEPT_ROWS = 50, 8192
 MOST_KEPT_VALUES, FEWEST_KEPT_ROWS_PER_UNIT = 8_000_000, 8  # for wide data
@@ -52,19 +53,19 @@ def partial_fit(
     if is_empty(X):  # a quiet spell in the stream
         return earlier
     if earlier is None:
-        grid, folder = _given_grid(settings), None
+        grid, means = _given_grid(settings), None
         whole = as_table(X, None, settings.masked, settings.n_threads)
         stream = _new_stream(grid.n_units, whole.n_features, settings.seed())
     else:
         _check_unchanged(earlier.map, settings)
         grid, whole = earlier.map.topology, earlier.map.table(X, settings.n_threads)
         stream = earlier.stream or Stream(0, ASSUMED_ROWS_PER_UNIT * grid.n_units)
-        folder = Folder(earlier.map, stream, settings)
+        means = RunningMeans(earlier.map, stream, settings)
 
     block_rows = max(FEWEST_BLOCK_ROWS, BLOCK_ROWS_PER_UNIT * grid.n_units)
-    stream = _read(with_weights(whole, sample_weight), block_rows, stream, folder, half_life)
+    stream = _read(with_weights(whole, sample_weight), block_rows, stream, means, half_life)
     stream = replace(stream, rows_seen=stream.rows_seen + whole.n_rows)
-    latest = folder
+    latest = means
     if (ordering := stream.ordering) is not None:
         if freeze_after is None:
             freeze_after = max(FREEZING_ROWS_PER_UNIT * grid.n_units, FEWEST_FREEZING_ROWS)
@@ -73,12 +74,12 @@ def partial_fit(
         if is_anew or n_rows >= REFINING_GROWTH * ordering.refined_at:
             ordered_at = n_rows if is_anew else ordering.ordered_at
             ordering = Ordering(ordering.reservoir.compacted(), ordering.seed, ordered_at, n_rows)
-            start = None if is_anew or folder is None else folder.codebook
-            latest = _trained(ordering, whole, folder, _training(settings, grid, ordering, start))
+            start = None if is_anew or means is None else means.codebook
+            latest = _trained(ordering, whole, means, _training(settings, grid, ordering, start))
         stream = replace(stream, ordering=None if is_last else ordering)
 
     assert latest is not None
-    record = Record(latest.sigma, math.nan, stream.rows_seen, (folder or latest).error)
+    record = Record(latest.sigma, math.nan, stream.rows_seen, (means or latest).error)
     stream = replace(stream, masses=latest.masses, precise=latest.precise)
     return Fit(latest.published(), None, _extended_history(earlier, record), stream)
 
@@ -90,19 +91,23 @@ def _new_stream(n_units: int, n_features: int, seed: int) -> Stream:
 
 
 def _read(
-    table: Table, block_rows: int, stream: Stream, folder: Folder | None, half_life: float | None
+    table: Table,
+    block_rows: int,
+    stream: Stream,
+    means: RunningMeans | None,
+    half_life: float | None,
 ) -> Stream:
     """Fold each block of rows in and offer it to the reservoir, where there is either."""
     ordering, weight = stream.ordering, stream.weight
-    if folder is None:
+    if means is None:
         summarize(table, n_threads=1)  # rejects bad values, as folding otherwise does
     for first, rows in table.chunks(block_rows):
         n_rows, weights = rows.shape[0], table.weights_of(first, rows)
         weight += n_rows if weights is None else float(weights.sum())
-        if folder is not None:
+        if means is not None:
             fading = 0.5 ** (n_rows / half_life) if half_life and ordering is None else 1.0
             try:
-                folder.fold(rows, weights, fading)
+                means.fold(rows, weights, fading)
             except UnmatchedRow as error:
                 table.reject(first + error.row)
         if ordering is not None:
@@ -125,25 +130,25 @@ def _training(
     return settings
 
 
-def _trained(ordering: Ordering, chunk: Table, folder: Folder | None, settings: Settings) -> Folder:
+def _trained(
+    ordering: Ordering, chunk: Table, means: RunningMeans | None, settings: Settings
+) -> RunningMeans:
     """Return a map fitted to the reservoir, ready for later rows."""
     rows, weights = ordering.reservoir.sample()
-    table = as_table(
-        _all_observed(rows, folder) if settings.masked else rows, None, settings.masked
-    )
-    table.names = chunk.names if folder is None else folder.space.names
+    table = as_table(_all_observed(rows, means) if settings.masked else rows, None, settings.masked)
+    table.names = chunk.names if means is None else means.space.names
     trained = fit(table, settings, weights if np.ptp(weights) else None).map
-    folder = Folder(trained, Stream(len(weights), 0.0), settings)
-    folder.weigh(rows, weights)
-    return folder
+    means = RunningMeans(trained, Stream(len(weights), 0.0), settings)
+    means.weigh(rows, weights)
+    return means
 
 
-def _all_observed(rows: Any, folder: Folder | None) -> Any:
+def _all_observed(rows: Any, means: RunningMeans | None) -> Any:
     """Give one value to each column that has none, which fit refuses but a stream may yet fill."""
     if not isinstance(rows, np.ndarray) or not (is_blank := np.isnan(rows).all(axis=0)).any():
         return rows
     rows = rows.copy()
-    rows[0, is_blank] = 0 if folder is None else folder.codebook[:, is_blank].mean(axis=0)
+    rows[0, is_blank] = 0 if means is None else means.codebook[:, is_blank].mean(axis=0)
     return rows
 
 
@@ -180,10 +185,18 @@ def _check_options(freeze_after: float | None, half_life: float | None) -> None:
 
 
 def _check_unchanged(fitted: Map, settings: Settings) -> None:
+    space, grid, shape = fitted.space, fitted.topology, settings.shape
+    # Only the product of scaling and feature weights is kept, so with a scale the rest is unknown.
+    weights = settings.space(space.n_features, space.names).factors
+    is_scaled = space.factors is not weights and not np.array_equal(space.factors, weights)
     is_changed = {
-        "shape": settings.shape is not None and math.prod(settings.shape) != len(fitted.codebook),
-        "metric": settings.metric != fitted.space.metric,
-        "missing": settings.masked != fitted.space.masked,
+        "shape": shape is not None and grid.shape not in (tuple(shape), (1, math.prod(shape))),
+        "topology": isinstance(grid, Lattice)
+        and isinstance(settings.topology, str)
+        and resolve(settings.topology, grid.shape) != grid,
+        "metric": settings.metric != space.metric,
+        "missing": settings.masked != space.masked,
+        "scale or feature_weights": is_scaled if settings.scale is None else space.factors is None,
     }
     for name in filter(is_changed.get, is_changed):
         raise ValueError(

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from csom import _checks
-from csom._data.space import METRICS, SPREADS, Space, weight_factors
+from csom._data.scaling import SPREADS
+from csom._data.space import METRICS, Space, weight_factors
 from csom._training import neighborhoods
 from csom._training.initialization import STARTS
 from csom._training.schedules import Schedule, resolve_decay

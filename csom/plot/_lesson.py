@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from csom._training import neighborhoods
-from csom._training.online import OnlineLearner
+from csom._training.learner import OnlineLearner
 from csom._training.schedules import Schedule
 from csom._training.settings import FINAL_SIGMA, LEARNING_RATE
 from csom._types import Floats

@@ -201,3 +201,17 @@ def test_analyses_answer_at_once(X, lazy):
         answers = model.predict(lazy(X))
         assert isinstance(answers, np.ndarray)
         np.testing.assert_array_equal(answers, model.predict(X))
+
+
+def test_match_computes_what_partitions_share_once():
+    rows, reads = np.random.default_rng(0).random((200, 3)), []
+
+    def read(block):
+        reads.append(len(block))
+        return block
+
+    source = da.from_array(rows, (20, 3)).map_blocks(read, meta=rows[:0])
+    som = csom.SOM((3, 3)).fit(rows)
+    units, _ = som.match(source - source.mean(axis=0), 2)
+    np.testing.assert_array_equal(units, som.match(rows - rows.mean(axis=0), 2)[0])
+    assert len(reads) == 10

@@ -10,7 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from csom import SOM
 from csom._data import frames, sampling, table
+from csom._data.columns import survey
 from csom._data.files import open_table
+from csom._data.sources import as_table
 
 NAMES = list("abcde")
 _rng = np.random.default_rng(0)
@@ -179,3 +181,34 @@ def test_streams_that_cannot_be_trained_on_are_explained():
     for count in (8999, 9001):
         with pytest.raises(ValueError, match=f"9,000 rows, but sample_weight has {count:,}"):
             SOM((2, 2)).fit(Counted(X), sample_weight=np.ones(count))
+
+
+def test_sparse_chunks_are_held_as_they_are():
+    matrix = scipy.sparse.random(300, 500, density=0.02, format="csr", random_state=0)
+    pool = survey(as_table(lambda: iter([matrix[:100], matrix[100:]])), 1)[1]
+    assert pool.is_sparse
+    assert_array_equal(pool.take(np.arange(300)), matrix.toarray())
+
+
+def test_masked_chunks_have_gaps():
+    som = SOM((3, 3), missing="mask").fit(GAPPY)
+    masked = np.ma.masked_invalid(GAPPY)
+    assert_array_equal(som.predict(lambda: iter([masked])), som.labels_)
+
+
+def test_a_bad_row_of_weight_zero_is_named_before_training():
+    steps = []
+    with pytest.raises(ValueError, match="NaN at row 0"):
+        SOM((3, 3)).fit([[np.nan], [1], [2]], sample_weight=[0, 1, 1], callback=steps.append)
+    assert not steps
+
+
+def test_weights_that_would_overflow_are_refused():
+    with pytest.raises(ValueError, match="overflows"):
+        SOM((3, 3)).fit(X, sample_weight=np.full(len(X), 1e306))
+
+
+def test_sparse_cosine_training_sees_the_direction_of_tiny_rows():
+    matrix = scipy.sparse.random(300, 200, density=0.03, format="csr", random_state=0) * 1e-170
+    som = SOM((3, 3), metric="cosine", algorithm="batch", epochs=2)
+    assert_allclose(som.fit(matrix).codebook_, som.fit(matrix.toarray()).codebook_, atol=1e-12)

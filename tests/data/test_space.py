@@ -60,3 +60,11 @@ def test_far_huge_and_tiny_data_train_as_well(n_features, dtype, size, offset, a
 def test_data_whose_distances_overflow_is_refused(rng):
     with pytest.raises(ValueError, match="Rescale"):
         SOM((3, 3)).fit(rng.normal(size=(50, 3)) * 1e164)
+
+
+def test_rows_and_prototypes_too_close_to_square_are_refused(rng):
+    tiny = rng.normal(size=(9, 2)) * 1e-170
+    with pytest.raises(ValueError, match=r"rows of X .* Rescale"):
+        SOM((3, 3)).fit(tiny)
+    with pytest.raises(ValueError, match=r"rows of codebook .* Rescale"):
+        SOM.from_codebook(tiny, (3, 3))

@@ -10,7 +10,7 @@ from scipy import sparse
 
 import csom
 from csom import SOM
-from csom._training import checkpoint, sampled, sequential
+from csom._training import checkpoint, online, sampled
 from tests.grids import SHAPE, TOPOLOGIES
 
 X = np.random.default_rng(0).random((600, 4))
@@ -31,7 +31,7 @@ def path(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint, "WORK_PER_WRITE", 0)
     monkeypatch.setattr("os.fsync", lambda descriptor: None)
     monkeypatch.setattr(sampled, "MOST_STEPS", 6)
-    monkeypatch.setattr(sequential, "ROWS_PER_STEP", 256)
+    monkeypatch.setattr(online, "ROWS_PER_STEP", 256)
     return tmp_path / "fit.checkpoint"
 
 

@@ -242,3 +242,26 @@ def test_a_state_that_does_not_suit_its_map_is_refused(spoil, tmp_path):
     _storage.write(path, kind, document)
     with pytest.raises(csom.io.ModelFileError):
         csom.load(path)
+
+
+def test_a_stream_may_go_quiet_for_good():
+    som = SOM((3, 3)).fit(X - 0.5)
+    for _ in range(150):
+        som.partial_fit(np.zeros((100, 4)), half_life=20)
+    np.testing.assert_array_equal(som.predict(X), oracle.nearest(X, som.codebook_))
+    assert np.abs(som.codebook_).min() < 1e-150
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("shape", (1, 25)),
+        ("topology", "hexagonal"),
+        ("scale", "standard"),
+        ("feature_weights", [1, 0, 0, 0]),
+    ],
+)
+def test_a_setting_that_folding_would_ignore_is_refused(name, value):
+    som = SOM((5, 5)).fit(X).set_params(**{name: value})
+    with pytest.raises(ValueError, match=f"cannot change a map's .*{name}"):
+        som.partial_fit(X)
