@@ -106,5 +106,5 @@ class Space:
         differences = self.scaled(np.subtract(a, b, dtype=np.float64))
         if self.metric == "manhattan":
             return np.abs(differences).sum(axis=-1)
-        squares = (differences**2).sum(axis=-1)
+        squares = np.einsum("...j,...j->...", differences, differences)
         return squares / 2 if self.metric == "cosine" else np.sqrt(squares)

@@ -188,7 +188,7 @@ def _check_unchanged(fitted: Map, settings: Settings) -> None:
     space, grid, shape = fitted.space, fitted.topology, settings.shape
     # Only the product of scaling and feature weights is kept, so with a scale the rest is unknown.
     weights = settings.space(space.n_features, space.names).factors
-    is_scaled = space.factors is not weights and not np.array_equal(space.factors, weights)
+    is_scaled = bool(np.any(space.factors != weights))
     is_changed = {
         "shape": shape is not None and grid.shape not in (tuple(shape), (1, math.prod(shape))),
         "topology": isinstance(grid, Lattice)

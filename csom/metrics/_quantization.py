@@ -77,9 +77,12 @@ def distortion(som: SOM, X: Data, sigma: float | None = None) -> float:
     sums, lengths = fitted.space.scaled(cells.sums), _dots(prototypes, prototypes)
     squares = cells.squared_errors + 2 * _dots(prototypes, sums) - cells.hits * lengths
     totals = np.column_stack([sums, cells.hits, squares])
-    smoothed = batch.smoothed(totals, fitted.topology, neighborhood, width, n_threads)
-    products = _dots(prototypes, smoothed[:, :-2])
-    total = (smoothed[:, -1] - 2 * products + smoothed[:, -2] * lengths).sum()
+    others = batch.smoothed(totals.copy(), fitted.topology, neighborhood, width, n_threads)
+    # A unit's own rows are counted apart, as their small distances would cancel in that expansion.
+    own_weight = float(neighborhood(np.zeros(1), width)[0])
+    others -= own_weight * totals
+    total = (others[:, -1] - 2 * _dots(prototypes, others[:, :-2]) + others[:, -2] * lengths).sum()
+    total += own_weight * cells.squared_errors.sum()
     return max(float(total), 0.0) / table.n_rows
 
 

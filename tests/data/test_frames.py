@@ -23,7 +23,7 @@ def size(request, monkeypatch):
     if request.param == "large":
         monkeypatch.setattr(frames, "SMALL_VALUES", 0)
         monkeypatch.setattr(frames, "SHORT_ROWS", 0)
-        monkeypatch.setattr(frames, "HELD_VALUES", 0)
+        monkeypatch.setattr(table, "HELD_VALUES", 0)
 
 
 @pytest.fixture(params=[pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch])

@@ -78,7 +78,7 @@ SOURCES = {
 def little_memory(monkeypatch):
     monkeypatch.setattr(table, "CONVERTED_VALUES", 7000)
     monkeypatch.setattr(sampling, "HELD_VALUES", 25_000)
-    monkeypatch.setattr(frames, "HELD_VALUES", 25_000)
+    monkeypatch.setattr(table, "HELD_VALUES", 25_000)
     monkeypatch.setattr(frames, "SMALL_VALUES", 0)
 
 

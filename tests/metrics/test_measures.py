@@ -193,3 +193,10 @@ def test_bad_input_is_named(measure, rng):
     X[2345, 1] = np.nan
     with pytest.raises(ValueError, match="row 2345, column 1"):
         measure(som, X)
+
+
+def test_distortion_keeps_small_distances_between_far_clusters(rng):
+    X = rng.normal(size=(400, 2)) + np.repeat([[0], [1e8]], 200, axis=0)
+    som = csom.SOM.from_codebook(X[::100], (2, 2))
+    expected = (som.match(X)[1] ** 2).mean()
+    assert csom.metrics.distortion(som, X, 0.05) == pytest.approx(expected, rel=1e-9)

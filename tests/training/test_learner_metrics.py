@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from csom._search import Search
 from tests import oracle
-from tests.training.test_online import (
+from tests.training.test_learner import (
     TOPOLOGIES,
     both_precisions,
     grid,
