@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import csom
 from csom import SOM
-from csom._data import frames
+from csom._data import frames, table
 from csom._data.sources import as_table
 
 X = np.random.default_rng(0).random((200, 3))
