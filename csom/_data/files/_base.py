@@ -156,18 +156,21 @@ class TableFile(ABC):
         self, batches: Iterator[RecordBatch], places: Sequence[int]
     ) -> Iterator[tuple[RecordBatch, NDArray[Any]]]:
         from csom._data.files import _cells
+        from csom._data.files._ahead import mapped_ahead
+
+        def convert(batch: RecordBatch) -> tuple[RecordBatch, NDArray[Any]]:
+            return batch, _cells.to_rows(batch.select(places), self.decimal, self.options.na)
 
         first = 0
-        for batch in batches:
-            try:
-                rows = _cells.to_rows(batch.select(places), self.decimal, self.options.na)
-            except _cells.NotANumber as error:
-                raise TableError(
-                    f"{self.label}, {self.locate(first + error.row)}, column "
-                    f"{self.names[error.column]!r}: {error}"
-                ) from None
-            yield batch, rows
-            first += len(rows)
+        try:
+            for batch, rows in mapped_ahead(convert, batches):
+                yield batch, rows
+                first += len(rows)
+        except _cells.NotANumber as error:
+            raise TableError(
+                f"{self.label}, {self.locate(first + error.row)}, column "
+                f"{self.names[error.column]!r}: {error}"
+            ) from None
 
     def __repr__(self) -> str:
         return f"<{self.label}: {self.describe()}; columns {listed(self.names)}>"
