@@ -70,6 +70,7 @@ cdef extern from "simd/kernels.h" nogil:
     enum:
         MAX_PACKET
         MAX_PICKED
+        ADDED_ROWS
         SPARSE_STRIP
         SLAB
 
@@ -113,6 +114,7 @@ cdef extern from "simd/kernels.h" nogil:
         double* sums
         double* errors
         Py_ssize_t stride
+        bint is_sorted
 
     ctypedef struct Kernels:
         const char* name

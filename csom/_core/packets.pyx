@@ -74,7 +74,8 @@ cdef Effort match_packets(
         gap_job = new_job(query, &gap_index.layout, chunk, team, arena)
         job.for_gaps = &gap_job
     if n_strands:
-        job.adding, addition.is_done = &addition.adding, True
+        job.adding = &addition.adding
+        addition.begin(team)
         run_tasks(match_and_add, &job, n_strands, team)
     else:
         run_tasks(match_chunk, &job, ceil_divide(n, chunk), team)
@@ -141,13 +142,12 @@ cdef void match_chunk(void* shared, Py_ssize_t task, int thread) noexcept nogil:
 cdef void match_and_add(void* shared, Py_ssize_t strand, int thread) noexcept nogil:
     cdef const Job* job = <Job*>shared
     cdef const Adding* adding = job.adding
-    cdef double* scratch = job.workers[thread].lanes.rankings.row.scratch
     cdef Py_ssize_t block, start, end
     for block from strand <= block < adding.n_blocks by adding.n_strands:
         end = block_start(adding, block + 1)
         for start from block_start(adding, block) <= start < end by job.chunk:
             match_rows(job, thread, start, end)
-        add_block(adding, block, 0, adding.codebook.n_units, scratch)
+        add_block(adding, block, 0, adding.codebook.n_units, thread)
 
 
 cdef void match_rows(const Job* job, int thread, Py_ssize_t start, Py_ssize_t end) noexcept nogil:

@@ -9,7 +9,7 @@ from .metric cimport stage
 from .prototypes cimport Codebook
 from .ranking cimport MAX_NORM, Entry, begin, insert, measure, report
 from .repeats cimport recall, remember
-from .rows cimport row_at
+from .rows cimport prefetch_row, row_at
 
 cdef enum:
     CROSSED_PACKETS = 8  # after one on which measuring did not pay
@@ -101,6 +101,8 @@ cdef void measure_contenders(Lanes* lanes, unsigned contested, const float* winn
     cdef int count = 0
     while left:
         lane = take_lowest(&left)
+        if left:
+            prefetch_row(&lanes.query.rows, lanes.numbers[lowest_bit(left)])
         ranking = staged(lanes, lane)
         norm = kernels.to_frame(
             &codebook.frame, ranking.row.values, ranking.row.is_double,

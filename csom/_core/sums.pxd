@@ -1,5 +1,6 @@
 from .kernels cimport Rows, Totals
 from .prototypes cimport Codebook, Prototypes
+from .runtime cimport Arena
 
 
 cdef class Sums:
@@ -20,12 +21,17 @@ cdef struct Adding:
     Py_ssize_t n_strands, strand_size, block
     Py_ssize_t first_row               # among all those summed
     Py_ssize_t n_blocks                # that these rows touch
+    double* scratch                    # [thread][room]
+    Py_ssize_t room
 
 
 cdef class Addition:
     cdef Adding adding
     cdef object arrays
+    cdef Arena arena
     cdef bint is_done
+
+    cdef int begin(self, int team) except -1
 
 
 cdef inline Py_ssize_t block_start(const Adding* adding, Py_ssize_t block) noexcept nogil:
@@ -33,6 +39,5 @@ cdef inline Py_ssize_t block_start(const Adding* adding, Py_ssize_t block) noexc
     return min(max(block * adding.block - adding.first_row % adding.block, 0), adding.rows.count)
 
 cdef void add_block(
-    const Adding* adding, Py_ssize_t block, Py_ssize_t first_unit, Py_ssize_t n_units,
-    double* scratch,
+    const Adding* adding, Py_ssize_t block, Py_ssize_t first_unit, Py_ssize_t n_units, int thread
 ) noexcept nogil

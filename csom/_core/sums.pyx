@@ -9,29 +9,28 @@ from the search. Where strands are too few for that, threads also share out the 
 import numpy as np
 
 from libc.math cimport sqrt
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy, memmove, memset
 
+from .kernels cimport ADDED_ROWS
 from .metric cimport ROW_SCRATCH, USABLE, Row, defining_sum, distance_of, stage
 from .prototypes cimport COSINE, EUCLIDEAN
 from .rows cimport CACHE_LINE, ceil_divide, prefetch_row, round_up, row_at, view_rows, words
-from .runtime cimport Arena, run_tasks, team_size
+from .runtime cimport run_tasks, team_size
 
 cdef enum:
     LINE = CACHE_LINE // 8    # float64 values, which is also the widest vector
-    BATCH = 512
     MAX_STRANDS = 64
     STRAND_VALUES = 1 << 20   # in all strands together
     BLOCK_VALUES = 1 << 16
     LEAST_BLOCK = 256
     LONGEST_BLOCK = 8192
     BLOCK_ROWS_PER_UNIT = 8   # for the search to find rows that lie together
-    SHARE_BYTES = 1 << 19     # of sums and prototypes, to stay in one core's cache
+    LEAST_SORTED_FEATURES = 24
 
 
 cdef struct Job:
     const Adding* adding
-    Py_ssize_t n_shares, units_per_share, scratch_size
-    double* scratch
+    Py_ssize_t n_shares, units_per_share
 
 
 cdef class Sums:
@@ -68,7 +67,7 @@ cdef class Sums:
         lines[d] = -1  # so that the zero after a row's last value adds its weight
         self.totals = Totals(
             NULL, NULL, codebook.values, lines, NULL, lines + 2 * stride,
-            lines + (2 + n_units) * stride, stride,
+            lines + (2 + n_units) * stride, stride, d >= LEAST_SORTED_FEATURES,
         )
         if codebook.has_factors:
             self.totals.factors = <double*>memcpy(
@@ -125,22 +124,28 @@ cdef class Addition:
     def finish(self, int n_threads):
         """Add the rows, unless their search has done so."""
         cdef const Adding* adding = &self.adding
-        cdef Py_ssize_t n_units = adding.codebook.n_units, d = adding.rows.features
+        cdef Py_ssize_t n_units = adding.codebook.n_units
         if self.is_done or not adding.rows.count:
             return
         cdef Py_ssize_t n_strands = min(adding.n_strands, adding.n_blocks)
-        cdef int team = team_size(n_threads, adding.rows.count * (10 + d / 2.0))
-        # Every share reads all the labels, which only wide rows make up for.
-        cdef Py_ssize_t n_shares = min(ceil_divide(16 * n_units * d, SHARE_BYTES), 1 + d // 16)
-        n_shares = round_up(n_shares, ceil_divide(team, n_strands))
+        cdef int team = team_size(n_threads, adding.rows.count * (10 + adding.rows.features / 2.0))
+        cdef Py_ssize_t n_shares = ceil_divide(team, n_strands)
+        if n_shares > 1 and adding.totals.is_sorted:
+            n_shares *= 4  # to even out the load; each reads all labels, which wide rows make up for
         cdef Py_ssize_t share = ceil_divide(n_units, n_shares)
-        cdef Job job = Job(
-            adding, ceil_divide(n_units, share), share, round_up(ROW_SCRATCH * d, LINE), NULL
-        )
-        cdef Arena arena = Arena.__new__(Arena)
-        job.scratch = <double*>arena.take(team * job.scratch_size * sizeof(double))
-        self.is_done = True
+        cdef Job job = Job(adding, ceil_divide(n_units, share), share)
+        self.begin(team)
         run_tasks(add_share, &job, n_strands * job.n_shares, team)
+
+    cdef int begin(self, int team) except -1:
+        """Make room for `team` threads to call `add_block`."""
+        cdef Adding* adding = &self.adding
+        self.is_done, self.arena = True, Arena.__new__(Arena)
+        adding.room = round_up(
+            ROW_SCRATCH * adding.rows.features + 2 * adding.block + adding.codebook.n_units + 1, LINE
+        )
+        adding.scratch = <double*>self.arena.take(team * adding.room * sizeof(double))
+        return 0
 
 
 cdef void add_share(void* shared, Py_ssize_t task, int thread) noexcept nogil:
@@ -148,27 +153,45 @@ cdef void add_share(void* shared, Py_ssize_t task, int thread) noexcept nogil:
     cdef Py_ssize_t block, first = task % job.n_shares * job.units_per_share
     cdef Py_ssize_t n_units = min(job.units_per_share, job.adding.codebook.n_units - first)
     for block from task // job.n_shares <= block < job.adding.n_blocks by job.adding.n_strands:
-        add_block(job.adding, block, first, n_units, job.scratch + thread * job.scratch_size)
+        add_block(job.adding, block, first, n_units, thread)
 
 
 cdef void add_block(
-    const Adding* adding, Py_ssize_t block, Py_ssize_t first_unit, Py_ssize_t n_units,
-    double* scratch,
+    const Adding* adding, Py_ssize_t block, Py_ssize_t first_unit, Py_ssize_t n_units, int thread
 ) noexcept nogil:
     """Add those of a block's rows that belong to a range of units."""
     cdef Totals totals = adding.totals
-    cdef Py_ssize_t row, strand = (adding.first_row // adding.block + block) % adding.n_strands
-    cdef ptrdiff_t chosen[BATCH]
-    cdef int count = 0
+    cdef Py_ssize_t row, first, count = 0
+    cdef Py_ssize_t strand = (adding.first_row // adding.block + block) % adding.n_strands
+    cdef double* scratch = adding.scratch + thread * adding.room
+    cdef ptrdiff_t* chosen = <ptrdiff_t*>scratch + ROW_SCRATCH * adding.rows.features
     totals.sums += strand * adding.strand_size
     totals.errors += strand * adding.strand_size
     for row in range(block_start(adding, block), block_start(adding, block + 1)):
         chosen[count] = row
         count += <size_t>(totals.units[row] - first_unit) < <size_t>n_units
-        if count == BATCH:
-            add_rows(adding, &totals, chosen, count, scratch)
-            count = 0
-    add_rows(adding, &totals, chosen, count, scratch)
+    if totals.is_sorted:
+        chosen = sorted_by_unit(chosen, count, totals.units, first_unit, n_units)
+    for first from 0 <= first < count by ADDED_ROWS:
+        add_rows(adding, &totals, chosen + first, <int>min(ADDED_ROWS, count - first), scratch)
+
+
+cdef ptrdiff_t* sorted_by_unit(
+    ptrdiff_t* rows, Py_ssize_t count, const ptrdiff_t* units, Py_ssize_t first, Py_ssize_t n_units
+) noexcept nogil:
+    """A counting sort, in the room after `rows`. It keeps each unit's rows in order."""
+    cdef ptrdiff_t* ordered = rows + count
+    cdef ptrdiff_t* starts = ordered + count
+    cdef Py_ssize_t i
+    memset(starts, 0, (n_units + 1) * sizeof(ptrdiff_t))
+    for i in range(count):
+        starts[units[rows[i]] - first + 1] += 1
+    for i in range(n_units):
+        starts[i + 1] += starts[i]
+    for i in range(count):
+        ordered[starts[units[rows[i]] - first]] = rows[i]
+        starts[units[rows[i]] - first] += 1
+    return ordered
 
 
 cdef void add_rows(

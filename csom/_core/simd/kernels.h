@@ -19,7 +19,7 @@ typedef struct {
     int (*exact_table)(const Crossing *job);
     /* Writes x * scale in float64. */
     void (*widen)(const void *x, int is_double, ptrdiff_t features, double scale, double *out);
-    /* Adds the chosen rows, in order, to their units' totals. */
+    /* Adds the chosen rows, ADDED_ROWS at most, to their units' totals in order. */
     void (*add_rows)(const Rows *rows, const ptrdiff_t *chosen, int count, const Totals *totals);
     /* Folds rows into four padded lines: least, greatest, sum and sum of squares about `shift`. */
     void (*add_column_stats)(const Rows *rows, ptrdiff_t start, ptrdiff_t end, const double *shift,

@@ -5,6 +5,7 @@
 #define MAX_PACKET 32 /* rows in a packet on the widest target; a packet's mask fits `unsigned` */
 #define MAX_PICKED 16 /* best units that a packet keeps track of in lanes */
 #define CROSSED_ROWS 64 /* that share the transposing of a vector of units */
+#define ADDED_ROWS 512  /* at most, in one call */
 #define SPARSE_STRIP 32      /* units that a sparse row is scored against in one go */
 #define SLAB 64       /* features that are transposed, and summed, in one go */
 
@@ -65,6 +66,7 @@ typedef struct {
     const double *weights, *codebook, *origin, *factors; /* weights and factors may be NULL */
     double *sums, *errors;
     ptrdiff_t stride;
+    int is_sorted; /* whether the rows come unit by unit */
 } Totals;
 
 #endif

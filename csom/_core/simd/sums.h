@@ -1,59 +1,82 @@
 /* Float64 sums over rows: for each unit, and for each column. */
 
-/* The last `n` values of a row, fewer than a vector, then zeros. */
-INLINE f64v load_last_values(const void *row, int is_double, ptrdiff_t j, int n) {
+/* Up to a vector of a row's values, then zeros. */
+INLINE f64v load_some_values(const void *row, int is_double, ptrdiff_t j, int n) {
     float lanes[F32_LANES];
+    if (n == F64_LANES) return load_values(row, is_double, j);
     if (is_double) return f64_load_part((const double *)row + j, n);
     f32_store(lanes, f32_load_part((const float *)row + j, n));
     return f64_widen(lanes);
 }
 
-/* Adds one vector of a row to `sum`, and returns `squares` plus its squared gaps from w. */
-INLINE f64v add_vector(f64v value, f64v w, f64v weight, const double *origin, const double *c,
-                       ptrdiff_t j, double *sum, f64v squares) {
-    const f64v term = f64_mul(f64_sub(value, f64_load(origin + j)), weight);
-    const f64v gap = c ? f64_mul(f64_sub(value, w), f64_load(c + j)) : f64_sub(value, w);
-    f64_store(sum + j, f64_add(f64_load(sum + j), term));
-    return f64_fma(gap, gap, squares);
+#define MATES 4 /* rows of one unit that share the loading of its prototype and sums */
+
+typedef struct {
+    const char *x[MATES], *later[MATES];
+    f64v weights[MATES], squares[MATES];
+    const double *prototype;
+    double *sums;
+} Mates;
+
+/* The store is a whole, aligned vector: the unit's next row would have to wait for any other. */
+INLINE void add_features(Mates *mates, const int n_mates, int is_double, const double *c,
+                         const double *origin, ptrdiff_t j, int n) {
+    const f64v w = load_some_values(mates->prototype, 1, j, n);
+    f64v sum = f64_load(mates->sums + j);
+    UNROLL for (int i = 0; i < n_mates; i++) {
+        const f64v value = load_some_values(mates->x[i], is_double, j, n);
+        const f64v gap = c ? f64_mul(f64_sub(value, w), f64_load(c + j)) : f64_sub(value, w);
+        PREFETCH(mates->later[i] + j * (is_double ? 8 : 4));
+        mates->squares[i] = f64_fma(gap, gap, mates->squares[i]);
+        sum = f64_fma(f64_sub(value, f64_load(origin + j)), mates->weights[i], sum);
+    }
+    f64_store(mates->sums + j, sum);
 }
 
-/* Stores are whole, aligned vectors: the next row of the same unit would wait for any other. */
-INLINE void add_rows_of(const Rows *shared, int is_double, const double *c, const ptrdiff_t *chosen,
-                        int count, const Totals *shared_totals) {
-    enum { RUN = 32 };
-    const Rows rows = *shared;
+/* Adds some rows of one unit to it in turn, and writes their squared distances. */
+INLINE void add_mates(const Rows *rows, int is_double, const double *c, const Totals *totals,
+                      const ptrdiff_t *chosen, const ptrdiff_t *later, const int n_mates,
+                      double *squared) {
+    const ptrdiff_t d = rows->features, unit = totals->units[chosen[0]];
+    const int rest = (int)(d & (F64_LANES - 1));
+    Mates mates;
+    mates.prototype = totals->codebook + unit * d;
+    mates.sums = totals->sums + unit * totals->stride;
+    UNROLL for (int i = 0; i < n_mates; i++) {
+        mates.x[i] = rows->data + chosen[i] * rows->stride;
+        mates.later[i] = rows->data + later[i] * rows->stride;
+        mates.weights[i] = f64_set(totals->weights ? totals->weights[chosen[i]] : 1);
+        mates.squares[i] = f64_set(0);
+    }
+    for (ptrdiff_t j = 0; j < d - rest; j += F64_LANES)
+        add_features(&mates, n_mates, is_double, c, totals->origin, j, F64_LANES);
+    add_features(&mates, n_mates, is_double, c, totals->origin, d - rest, rest);
+    UNROLL for (int i = 0; i < n_mates; i++) squared[i] = f64_sum(mates.squares[i]);
+}
+
+INLINE void add_rows_of(const Rows *shared_rows, int is_double, const double *c,
+                        const ptrdiff_t *chosen, int count, const Totals *shared_totals) {
+    const Rows rows = *shared_rows; /* copies, which no store can alias */
     const Totals totals = *shared_totals;
-    const ptrdiff_t d = rows.features, whole = d - d % F64_LANES, size = is_double ? 8 : 4;
-    const int ahead = d * size > 512 ? 2 : 12, rest = (int)(d - whole);
-    double distances[RUN] = {0};
-    for (int first = 0; first < count; first += RUN) {
-        const int end = first + RUN < count ? first + RUN : count;
-        for (int i = first; i < end; i++) {
-            const ptrdiff_t row = chosen[i], unit = totals.units[row];
-            const char *x = rows.data + row * rows.stride;
-            const char *later = rows.data + chosen[i + ahead < count ? i + ahead : i] * rows.stride;
-            const double *w = totals.codebook + unit * d;
-            const f64v weight = f64_set(totals.weights ? totals.weights[row] : 1);
-            double *sum = totals.sums + unit * totals.stride;
-            f64v squares = f64_set(0), others = squares;
-            for (ptrdiff_t j = 0; j < whole; j += F64_LANES) {
-                const f64v more = add_vector(load_values(x, is_double, j), f64_load(w + j), weight,
-                                             totals.origin, c, j, sum, others);
-                PREFETCH(later + j * size);
-                others = squares, squares = more; /* two chains of additions, which overlap */
-            }
-            PREFETCH(later + d * size - 1);
-            others = add_vector(load_last_values(x, is_double, whole, rest),
-                                f64_load_part(w + whole, rest), weight, totals.origin, c, whole,
-                                sum, others);
-            distances[i - first] = f64_sum(f64_add(squares, others));
+    const int ahead = rows.features * (is_double ? 8 : 4) > 512 ? MATES : 4 * MATES;
+    double distances[ADDED_ROWS + F64_LANES];
+    for (int i = 0; i < count;) {
+        const ptrdiff_t *later = chosen + (i + ahead + MATES <= count ? i + ahead : i);
+        if (totals.is_sorted && i + MATES <= count &&
+            totals.units[chosen[i]] == totals.units[chosen[i + MATES - 1]]) {
+            add_mates(&rows, is_double, c, &totals, chosen + i, later, MATES, distances + i);
+            i += MATES;
+        } else {
+            add_mates(&rows, is_double, c, &totals, chosen + i, later, 1, distances + i);
+            i++;
         }
-        for (int i = 0; i < end - first; i += F64_LANES)
-            f64_store(distances + i, f64_sqrt(f64_load(distances + i)));
-        for (int i = first; i < end; i++) {
-            const double weight = totals.weights ? totals.weights[chosen[i]] : 1;
-            totals.errors[totals.units[chosen[i]]] += weight * distances[i - first];
-        }
+    }
+    f64_store(distances + count, f64_set(0));
+    for (int i = 0; i < count; i += F64_LANES)
+        f64_store(distances + i, f64_sqrt(f64_load(distances + i)));
+    for (int i = 0; i < count; i++) {
+        const double weight = totals.weights ? totals.weights[chosen[i]] : 1;
+        totals.errors[totals.units[chosen[i]]] += weight * distances[i];
     }
 }
 
@@ -80,8 +103,7 @@ static void add_column_stats(const Rows *rows, ptrdiff_t start, ptrdiff_t end, c
             for (ptrdiff_t row = first; row < last; row++) {
                 const char *x = rows->data + row * rows->stride;
                 PREFETCH(x + strip * rows->stride + j * (is_double ? 8 : 4));
-                f64v value = n == F64_LANES ? load_values(x, is_double, j)
-                                            : load_last_values(x, is_double, j, n);
+                f64v value = load_some_values(x, is_double, j, n);
                 f64v gap = f64_sub(value, centre);
                 low = f64_min(low, value);
                 high = f64_max(high, value);
