@@ -26,7 +26,6 @@ Totals = tuple[Floats, float]
 Sample = tuple[NDArray[np.intp], Floats | None]  # rows, and how often each counts if not once
 
 DEFAULT_EPOCHS = 20
-STEP_BYTES = 24 << 20
 
 
 @dataclass
@@ -85,9 +84,6 @@ class BatchUpdate:
     """The batch step on the job's grid, for rows in `space` that lie within `columns`."""
 
     def __init__(self, job: Job, space: Space, columns: Columns) -> None:
-        # Each step frees and takes megabytes. Until glibc has seen a larger block freed, it gives
-        # them back to the system, and the next step pays for their page faults again.
-        np.empty(STEP_BYTES, np.uint8)
         # Rows without gaps need no weight for each component.
         self.space = replace(space, masked=False) if space.masked > columns.has_gaps else space
         self.job, self.low, self.high = job, columns.low, columns.high

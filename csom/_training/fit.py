@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from csom.topology import Topology
 
 # About the rate at which the final sigma trades one error for the other.
 TOPOGRAPHIC_WEIGHT = 2
+STEP_BYTES = 24 << 20
 
 DRIVERS: dict[str, Callable[[Job], Driver]] = {
     "auto": SampledDriver,
@@ -99,6 +101,7 @@ def fit(
         raise TypeError(f"callback must be a function of one csom.Step, not {callback!r}.")
     if path is not None:
         check_path(path)
+    _keep_freed_memory()
     table = as_table(X, None, settings.masked, settings.n_threads).held()
     is_on_disk = not table.is_in_memory or (isinstance(X, np.memmap) and X.size > HELD_VALUES)
     weighted = with_weights(table, sample_weight)
@@ -111,6 +114,15 @@ def fit(
     labels = None if is_on_disk else trained.nearest(table, job.n_threads)
     weight = job.table.n_rows if job.table.weights is None else job.table.weights.sum()
     return Fit(trained, labels, history_columns(state.history), Stream(table.n_rows, float(weight)))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Spare each step the page faults for the megabytes that the last one freed.
+
+    glibc gives blocks back to the system until it has seen a larger one freed.
+    """
+    np.empty(STEP_BYTES, np.uint8)
 
 
 def _as_map(job: Job, state: State, driver: Driver) -> Map:

@@ -53,7 +53,9 @@ class Frame:
         return cls(centre, gain, magnification)
 
     def enter(self, values: Floats, dtype: type[np.floating[Any]]) -> Reals:
-        return ((values - self.centre) * self.gain).astype(dtype, copy=False)
+        return np.multiply(values - self.centre, self.gain, np.empty(values.shape, dtype))
 
     def leave(self, values: Reals) -> Floats:
-        return values / self.gain + self.centre
+        left = values / self.gain
+        left += self.centre
+        return left

@@ -98,6 +98,11 @@ class OnlineLearner:
         by_size = CHUNK_VALUES // max(self._row_width, len(self._weighing.distinct), 8)
         self._chunk = max(min(by_work, by_size) // CHUNK_MULTIPLE, 1) * CHUNK_MULTIPLE
 
+    def expect(self, low: Floats, high: Floats) -> None:
+        """Take note of the rows' range, which spares looking through the first of them."""
+        if self._frame is None and self._stager is None:
+            self._reframe(np.array([low, high]))
+
     def learn(
         self,
         rows: Reals,
@@ -197,7 +202,7 @@ class OnlineLearner:
         return framed, frame
 
     def _reframe(self, values: Reals) -> Frame:
-        start = self.codebook()
+        start = self._start if self._frame is None else self.codebook()
         frame = Frame.around(start, values, self._factors, may_centre=self._metric != "cosine")
         self._settle(start, frame, frame.enter(start, self._dtype))
         return frame

@@ -57,6 +57,7 @@ class OnlineDriver:
             job.columns.has_gaps,
         )
         learner.restore(state.kept.get("learner"))
+        learner.expect(job.columns.low, job.columns.high)
         for epoch in range(len(state.history) // len(self.firsts), self.epochs):
             firsts = self.firsts[len(state.history) % len(self.firsts) :]
             steps = self._shuffled(firsts, state) if settings.shuffle else self._in_order(firsts)
@@ -86,8 +87,8 @@ class OnlineDriver:
         state.lasting_rng(firsts[0] > 0).shuffle(order)
         for first in firsts:
             chosen = order[first : first + ROWS_PER_STEP]
-            chunks = table.chunks_of(chosen, table.rows_per_copy)
-            pieces = (_piece(rows) for _, rows in chunks)
+            runs = np.split(chosen, range(table.rows_per_copy, len(chosen), table.rows_per_copy))
+            pieces = ((table.array, r) if table.is_clean else _piece(table.take(r)) for r in runs)
             yield None if table.weights is None else table.weights[chosen], pieces
 
     def _in_order(self, firsts: range) -> Iterator[tuple[Weights, Pieces]]:
