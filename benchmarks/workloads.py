@@ -86,10 +86,21 @@ UNTUNED = [
     Workload("blobs", datasets.blobs, 40_000, 75, (29, 31)),
     Workload("wide", datasets.mixture, 5_000, 2_000, (13, 19)),
 ]
+SMALL_MAPS = [
+    Workload("long", datasets.mixture, 300_000, 8, (5, 5)),
+    Workload("plane", datasets.mixture, 500_000, 2, (10, 10)),
+    Workload("middling", datasets.mixture, 100_000, 64, (10, 10)),
+    Workload("modest", datasets.mixture, 10_000, 16, (12, 12)),
+    Workload("short", datasets.mixture, 2_000, 64, (15, 15)),
+    Workload("shapeless", datasets.gaussian, 20_000, 20, (20, 20)),
+    Workload("round", datasets.blobs, 20_000, 300, (8, 8)),
+    Workload("flat", datasets.mixture, 300, 5_000, (7, 11)),
+]
 
-BY_NAME = {w.name: [w] for w in [*MIXTURES, TINY, *REAL, *NOISE, *UNTUNED, LARGE]} | {
+BY_NAME = {w.name: [w] for w in [*MIXTURES, TINY, *REAL, *NOISE, *UNTUNED, *SMALL_MAPS, LARGE]} | {
     "mixtures": MIXTURES,
     "real": REAL,
     "noise": NOISE,
     "untuned": UNTUNED,
+    "small-maps": SMALL_MAPS,
 }
