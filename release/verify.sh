@@ -116,7 +116,8 @@ step_clang() {
 }
 
 step_no_openmp() {
-    export CSOM_OPENMP_PREFIX=$WORK/nothing CSOM_CFLAGS=-O1
+    # Plain C is the form of the portable kernels that MSVC gets.
+    export CSOM_OPENMP_PREFIX=$WORK/nothing CSOM_CFLAGS="-O1 -DCSOM_PLAIN_C"
     # A compiler that refuses the flag, as Apple's does.
     # shellcheck disable=SC2016
     printf '#!/bin/sh\ncase "$*" in *-fopenmp*) exit 1;; esac\nexec cc "$@"\n' >cc-without-openmp
@@ -131,6 +132,7 @@ step_no_openmp() {
     install_built serial "$PYTHON"
     check_install env/serial/bin/python --openmp absent
     run_tests "$WORK/env/serial/bin/python" -m pytest tests/test_process.py
+    run_tests "$WORK/env/serial/bin/python" -m pytest -k portable "${KERNEL_TESTS[@]}"
 }
 
 step_sanitizers() {
