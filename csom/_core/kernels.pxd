@@ -124,7 +124,9 @@ cdef extern from "simd/kernels.h" nogil:
         ) noexcept nogil
         bint (*exact_table)(const Crossing*) noexcept nogil
         void (*widen)(const void*, bint, ptrdiff_t, double, double*) noexcept nogil
-        void (*add_rows)(const Rows*, const ptrdiff_t*, int, const Totals*) noexcept nogil
+        void (*add_rows)(
+            const Rows*, const ptrdiff_t*, int, const double*, const Totals*
+        ) noexcept nogil
         void (*add_column_stats)(
             const Rows*, ptrdiff_t, ptrdiff_t, const double*, double*, ptrdiff_t
         ) noexcept nogil

@@ -4,6 +4,13 @@ from .kernels cimport Frame, Kernels
 from .runtime cimport Arena
 
 
+cdef extern from *:
+    """
+    #define UNDERFLOWED_LENGTH 1e-200 /* a squared length whose terms may have vanished */
+    """
+    const double UNDERFLOWED_LENGTH
+
+
 cdef enum Metric:
     EUCLIDEAN, COSINE, MANHATTAN
 
@@ -55,7 +62,7 @@ cdef inline double to_direction(
 ) noexcept nogil:
     """Write x / |x * factors|. Returns 0 if x has no direction, and no finite value on overflow."""
     cdef double squared = squared_length(codebook, x, is_double, factors)
-    if squared < 1e-200:  # small enough for its terms to have underflowed
+    if squared < UNDERFLOWED_LENGTH:
         codebook.kernels.widen(x, is_double, codebook.frame.features, 1e200, out)
         x, is_double = out, True
         squared = squared_length(codebook, x, is_double, factors)

@@ -13,7 +13,7 @@ from libc.math cimport INFINITY, frexp, isfinite, ldexp, sqrt
 from .direct cimport new_rankings
 from .kernels cimport SPARSE_STRIP, Totals
 from .metric cimport USABLE, Verdict, stage
-from .prototypes cimport COSINE, Codebook, Prototypes, squared_length, values_of
+from .prototypes cimport COSINE, UNDERFLOWED_LENGTH, Codebook, Prototypes, squared_length, values_of
 from .ranking cimport (
     DEFINITION_ERROR, MAX_NORM, ROUNDOFF, UNDERFLOW, Entry, Query, Ranking, begin, cutoff, insert,
     report, report_exactly, report_none,
@@ -177,7 +177,7 @@ cdef double stored_length(const Job* job, Py_ssize_t row, double gain=1) noexcep
     for i in range(job.rows.starts[row], job.rows.starts[row + 1]):
         value = job.rows.values[i] * gain * job.codebook.factors[job.rows.columns[i]]
         total += value * value
-    if total < 1e-200 and gain == 1:  # small enough for its terms to have underflowed
+    if total < UNDERFLOWED_LENGTH and gain == 1:
         return stored_length(job, row, 1e200)
     return sqrt(total) / gain
 

@@ -65,7 +65,7 @@ cdef void add_stats_block(void* shared, Py_ssize_t task, int thread) noexcept no
 
 
 def weighted_sums(rows, shift, weights, int n_threads=0):
-    """Per column of complete rows, the weighted sum and sum of squares of the values minus `shift`."""
+    """Per column of complete rows, the weighted sum and sum of squares about `shift`."""
     cdef SumJob job
     view_rows(rows, -1, &job.rows)
     cdef Py_ssize_t n = job.rows.count, d = job.rows.features

@@ -13,7 +13,7 @@ from libc.string cimport memcpy, memmove, memset
 
 from .kernels cimport ADDED_ROWS
 from .metric cimport ROW_SCRATCH, USABLE, Row, defining_sum, distance_of, stage
-from .prototypes cimport COSINE, EUCLIDEAN
+from .prototypes cimport COSINE, MANHATTAN, UNDERFLOWED_LENGTH, squared_length
 from .rows cimport CACHE_LINE, ceil_divide, prefetch_row, round_up, row_at, view_rows, words
 from .runtime cimport run_tasks, team_size
 
@@ -91,9 +91,7 @@ cdef class Sums:
                 for i in range(self.strand_size):
                     sums[i] += later[i]
             for i in range(1, n_units):
-                memmove(
-                    sums + i * self.width, sums + i * self.totals.stride, self.width * sizeof(double)
-                )
+                memmove(sums + i * self.width, sums + i * self.totals.stride, 8 * self.width)
         return (
             memory[sums - base : sums - base + n_units * self.width].reshape(n_units, self.width),
             memory[self.totals.errors - base : self.totals.errors - base + n_units],
@@ -131,7 +129,7 @@ cdef class Addition:
         cdef int team = team_size(n_threads, adding.rows.count * (10 + adding.rows.features / 2.0))
         cdef Py_ssize_t n_shares = ceil_divide(team, n_strands)
         if n_shares > 1 and adding.totals.is_sorted:
-            n_shares *= 4  # to even out the load; each reads all labels, which wide rows make up for
+            n_shares *= 4  # to even out the load; wide rows make up for each reading all labels
         cdef Py_ssize_t share = ceil_divide(n_units, n_shares)
         cdef Job job = Job(adding, ceil_divide(n_units, share), share)
         self.begin(team)
@@ -141,9 +139,8 @@ cdef class Addition:
         """Make room for `team` threads to call `add_block`."""
         cdef Adding* adding = &self.adding
         self.is_done, self.arena = True, Arena.__new__(Arena)
-        adding.room = round_up(
-            ROW_SCRATCH * adding.rows.features + 2 * adding.block + adding.codebook.n_units + 1, LINE
-        )
+        cdef Py_ssize_t for_sorting = 2 * adding.block + adding.codebook.n_units + 1
+        adding.room = round_up(ROW_SCRATCH * adding.rows.features + for_sorting, LINE)
         adding.scratch = <double*>self.arena.take(team * adding.room * sizeof(double))
         return 0
 
@@ -199,28 +196,45 @@ cdef void add_rows(
 ) noexcept nogil:
     cdef const Codebook* codebook = adding.codebook
     cdef const Rows* rows = &adding.rows
-    cdef Row row
-    cdef int i
-    if codebook.metric == EUCLIDEAN and not codebook.masked:
-        codebook.kernels.add_rows(rows, chosen, count, totals)
-        return
-    row.scratch = scratch
-    for i in range(count):
-        prefetch_row(rows, chosen[min(i + 4, count - 1)])
-        if stage(codebook, row_at(rows, chosen[i]), rows.is_double, codebook.masked, &row) == USABLE:
-            add_staged(codebook, totals, &row, chosen[i])
+    cdef double scales[ADDED_ROWS]
+    cdef double squared
+    cdef int i, first = 0
+    if codebook.masked or codebook.metric == MANHATTAN:
+        for i in range(count):
+            prefetch_row(rows, chosen[min(i + 4, count - 1)])
+            add_staged(adding, totals, chosen[i], scratch)
+    elif codebook.metric == COSINE:
+        for i in range(count):
+            prefetch_row(rows, chosen[min(i + 4, count - 1)])
+            squared = squared_length(
+                codebook, row_at(rows, chosen[i]), rows.is_double, codebook.factors
+            )
+            scales[i] = 1 / sqrt(squared)
+            if squared < UNDERFLOWED_LENGTH:
+                codebook.kernels.add_rows(rows, chosen + first, i - first, scales + first, totals)
+                add_staged(adding, totals, chosen[i], scratch)
+                first = i + 1
+        codebook.kernels.add_rows(rows, chosen + first, count - first, scales + first, totals)
+    else:
+        codebook.kernels.add_rows(rows, chosen, count, NULL, totals)
 
 
 cdef inline void add_staged(
-    const Codebook* codebook, const Totals* totals, const Row* row, Py_ssize_t number
+    const Adding* adding, const Totals* totals, Py_ssize_t number, double* scratch
 ) noexcept nogil:
+    cdef const Codebook* codebook = adding.codebook
+    cdef const char* x = row_at(&adding.rows, number)
+    cdef Row row
+    row.scratch = scratch
+    if stage(codebook, x, adding.rows.is_double, codebook.masked, &row) != USABLE:
+        return
     cdef Py_ssize_t j, d = codebook.frame.features, unit = totals.units[number]
     cdef double weight = 1 if totals.weights == NULL else totals.weights[number]
     cdef double* sums = totals.sums + unit * totals.stride
     cdef const double* origin = totals.origin
     cdef const double* values = <const double*>row.values
     cdef const double* observed = row.observed
-    totals.errors[unit] += weight * distance_of(codebook, row, defining_sum(codebook, row, unit))
+    totals.errors[unit] += weight * distance_of(codebook, &row, defining_sum(codebook, &row, unit))
     if not row.is_double or (observed != NULL and codebook.metric == COSINE):
         # A direction over fewer components has larger ones, which must not pull harder.
         codebook.kernels.widen(row.values, row.is_double, d, 1 / sqrt(row.stretch), row.scratch)

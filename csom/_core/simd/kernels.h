@@ -19,8 +19,10 @@ typedef struct {
     int (*exact_table)(const Crossing *job);
     /* Writes x * scale in float64. */
     void (*widen)(const void *x, int is_double, ptrdiff_t features, double scale, double *out);
-    /* Adds the chosen rows, ADDED_ROWS at most, to their units' totals in order. */
-    void (*add_rows)(const Rows *rows, const ptrdiff_t *chosen, int count, const Totals *totals);
+    /* Adds the chosen rows, ADDED_ROWS at most, to their units' totals in order. `scales`, unless
+     * NULL, turn them into directions, whose distance is half the square. */
+    void (*add_rows)(const Rows *rows, const ptrdiff_t *chosen, int count, const double *scales,
+                     const Totals *totals);
     /* Folds rows into four padded lines: least, greatest, sum and sum of squares about `shift`. */
     void (*add_column_stats)(const Rows *rows, ptrdiff_t start, ptrdiff_t end, const double *shift,
                              double *stats, ptrdiff_t stride);

@@ -69,14 +69,14 @@ INLINE void transpose_features(const Frame *frame, const char *const *x, int is_
 
 INLINE void transpose_slab(const Frame *frame, const char *const *x, int is_double, ptrdiff_t start,
                            ptrdiff_t end, ptrdiff_t ahead, float *lines, f32v squares[2]) {
-    enum { ALL = F32_LANES, HALF = F32_LANES / 2, QUARTER = F32_LANES / 4 };
+    enum { ALL = F32_LANES, HALF = F32_LANES / 2, FEW = F32_LANES / 4 };
     ptrdiff_t j = start;
     for (; j + ALL <= end; j += ALL, lines += ALL * PACKET)
         transpose_features(frame, x, is_double, j, ALL, ALL, ahead, lines, squares);
     const int n = (int)(end - j);
     if (n > HALF) transpose_features(frame, x, is_double, j, n, ALL, ahead, lines, squares);
-    else if (n > QUARTER) transpose_features(frame, x, is_double, j, n, HALF, ahead, lines, squares);
-    else if (n) transpose_features(frame, x, is_double, j, n, QUARTER, ahead, lines, squares);
+    else if (n > FEW) transpose_features(frame, x, is_double, j, n, HALF, ahead, lines, squares);
+    else if (n) transpose_features(frame, x, is_double, j, n, FEW, ahead, lines, squares);
 }
 
 /* The last two coordinates of z, from |y|^2 and |Py|^2. The first is rounded up. */

@@ -117,7 +117,8 @@ INLINE unsigned pick_one(const Packet *packet, float *winners) {
         for (ptrdiff_t i = 0; i < packet->n_kept; i++) {
             const float *slot = packet->scores + i * KEPT_FLOATS;
             const f32v least = load_half(slot, 0, h);
-            EACH_MEMBER members[g] = f32_if_less(least, best, load_half(slot, 1 + g, h), members[g]);
+            EACH_MEMBER
+                members[g] = f32_if_less(least, best, load_half(slot, 1 + g, h), members[g]);
             group = f32_if_less(least, best, f32_set((float)packet->kept[i]), group);
             second = f32_min(second, f32_max(best, least));
             best = f32_min(best, least);

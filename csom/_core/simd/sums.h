@@ -13,7 +13,7 @@ INLINE f64v load_some_values(const void *row, int is_double, ptrdiff_t j, int n)
 
 typedef struct {
     const char *x[MATES], *later[MATES];
-    f64v weights[MATES], squares[MATES];
+    f64v weights[MATES], scales[MATES], squares[MATES];
     const double *prototype;
     double *sums;
 } Mates;
@@ -25,18 +25,20 @@ INLINE void add_features(Mates *mates, const int n_mates, int is_double, const d
     f64v sum = f64_load(mates->sums + j);
     UNROLL for (int i = 0; i < n_mates; i++) {
         const f64v value = load_some_values(mates->x[i], is_double, j, n);
-        const f64v gap = c ? f64_mul(f64_sub(value, w), f64_load(c + j)) : f64_sub(value, w);
+        f64v gap = f64_fnma(value, mates->scales[i], w);
+        if (c) gap = f64_mul(gap, f64_load(c + j));
         PREFETCH(mates->later[i] + j * (is_double ? 8 : 4));
         mates->squares[i] = f64_fma(gap, gap, mates->squares[i]);
-        sum = f64_fma(f64_sub(value, f64_load(origin + j)), mates->weights[i], sum);
+        const f64v minus_term = f64_fnma(value, mates->scales[i], f64_load(origin + j));
+        sum = f64_fnma(minus_term, mates->weights[i], sum);
     }
     f64_store(mates->sums + j, sum);
 }
 
-/* Adds some rows of one unit to it in turn, and writes their squared distances. */
+/* Adds some rows of one unit to it in turn, and replaces their scales by squared distances. */
 INLINE void add_mates(const Rows *rows, int is_double, const double *c, const Totals *totals,
                       const ptrdiff_t *chosen, const ptrdiff_t *later, const int n_mates,
-                      double *squared) {
+                      double *scales) {
     const ptrdiff_t d = rows->features, unit = totals->units[chosen[0]];
     const int rest = (int)(d & (F64_LANES - 1));
     Mates mates;
@@ -46,20 +48,23 @@ INLINE void add_mates(const Rows *rows, int is_double, const double *c, const To
         mates.x[i] = rows->data + chosen[i] * rows->stride;
         mates.later[i] = rows->data + later[i] * rows->stride;
         mates.weights[i] = f64_set(totals->weights ? totals->weights[chosen[i]] : 1);
+        mates.scales[i] = f64_set(scales[i]);
         mates.squares[i] = f64_set(0);
     }
     for (ptrdiff_t j = 0; j < d - rest; j += F64_LANES)
         add_features(&mates, n_mates, is_double, c, totals->origin, j, F64_LANES);
     add_features(&mates, n_mates, is_double, c, totals->origin, d - rest, rest);
-    UNROLL for (int i = 0; i < n_mates; i++) squared[i] = f64_sum(mates.squares[i]);
+    UNROLL for (int i = 0; i < n_mates; i++) scales[i] = f64_sum(mates.squares[i]);
 }
 
 INLINE void add_rows_of(const Rows *shared_rows, int is_double, const double *c,
-                        const ptrdiff_t *chosen, int count, const Totals *shared_totals) {
+                        const ptrdiff_t *chosen, int count, const double *scales,
+                        const Totals *shared_totals) {
     const Rows rows = *shared_rows; /* copies, which no store can alias */
     const Totals totals = *shared_totals;
     const int ahead = rows.features * (is_double ? 8 : 4) > 512 ? MATES : 4 * MATES;
     double distances[ADDED_ROWS + F64_LANES];
+    for (int i = 0; i < count; i++) distances[i] = scales ? scales[i] : 1;
     for (int i = 0; i < count;) {
         const ptrdiff_t *later = chosen + (i + ahead + MATES <= count ? i + ahead : i);
         if (totals.is_sorted && i + MATES <= count &&
@@ -72,20 +77,23 @@ INLINE void add_rows_of(const Rows *shared_rows, int is_double, const double *c,
         }
     }
     f64_store(distances + count, f64_set(0));
-    for (int i = 0; i < count; i += F64_LANES)
-        f64_store(distances + i, f64_sqrt(f64_load(distances + i)));
+    for (int i = 0; i < count; i += F64_LANES) {
+        const f64v squared = f64_load(distances + i);
+        f64_store(distances + i, scales ? f64_mul(squared, f64_set(0.5)) : f64_sqrt(squared));
+    }
     for (int i = 0; i < count; i++) {
         const double weight = totals.weights ? totals.weights[chosen[i]] : 1;
         totals.errors[totals.units[chosen[i]]] += weight * distances[i];
     }
 }
 
-static void add_rows(const Rows *rows, const ptrdiff_t *chosen, int count, const Totals *totals) {
+static void add_rows(const Rows *rows, const ptrdiff_t *chosen, int count, const double *scales,
+                     const Totals *totals) {
     const double *c = totals->factors;
-    if (rows->is_double && c) add_rows_of(rows, 1, c, chosen, count, totals);
-    else if (rows->is_double) add_rows_of(rows, 1, NULL, chosen, count, totals);
-    else if (c) add_rows_of(rows, 0, c, chosen, count, totals);
-    else add_rows_of(rows, 0, NULL, chosen, count, totals);
+    if (rows->is_double && c) add_rows_of(rows, 1, c, chosen, count, scales, totals);
+    else if (rows->is_double) add_rows_of(rows, 1, NULL, chosen, count, scales, totals);
+    else if (c) add_rows_of(rows, 0, c, chosen, count, scales, totals);
+    else add_rows_of(rows, 0, NULL, chosen, count, scales, totals);
 }
 
 static void add_column_stats(const Rows *rows, ptrdiff_t start, ptrdiff_t end, const double *shift,
