@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 _KEY, _DATA = 9, 1
 
+_EXACT_IN_FLOAT = 2**53 - 1
+
 
 class BestMatches(NamedTuple):
     """A ``.bm`` file: each line's unit (``row * cols + col``) and key, and the map's shape."""
@@ -100,11 +102,11 @@ def read_bm(path: FilePath, *, encoding: str = "utf-8-sig") -> BestMatches:
     rows, cols = _shape(header[0])
     (n_lines,) = header[1].counts(header[1].text.split(), 1, "the number of rows", least=0)
     check_count(path, len(body), n_lines, "rows")
-    found = body.at_once(3, np.intp)
-    if found is None or found.min() < 0:
+    found = body.at_once(3)  # as floats: asked for integers, older NumPy cuts fractions off
+    if found is None or (found != found.clip(0, _EXACT_IN_FLOAT).round()).any():
         meaning = "a key, row and column"
         found = np.array([line.counts(line.text.split(), 3, meaning, 0) for line in body], np.intp)
-    keys, row, col = found.reshape(-1, 3).T
+    keys, row, col = found.astype(np.intp).reshape(-1, 3).T
     if (is_outside := (row >= rows) | (col >= cols)).any():
         place = int(is_outside.argmax())
         raise next(iter(body.after(place))).error(

@@ -94,12 +94,12 @@ class Lines:
     def texts(self) -> list[str]:
         return [self._texts[number - 1] for number in self._numbers]
 
-    def at_once(self, n: int, dtype: type = float) -> NDArray[Any] | None:
+    def at_once(self, n: int) -> NDArray[Any] | None:
         """Return rows of `n` finite numbers, or None if some line needs a closer look."""
         if not self:
             return None
         try:
-            rows: NDArray[Any] = np.loadtxt(self.texts(), dtype, comments=None, ndmin=2)
+            rows: NDArray[Any] = np.loadtxt(self.texts(), comments=None, ndmin=2)
         except ValueError:
             return None
         return rows if rows.shape[1] == n and np.isfinite(rows).all() else None

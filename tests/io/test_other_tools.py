@@ -107,6 +107,7 @@ def test_a_codebook_exports_as_a_table(tmp_path, name, read):
         (io.read_cod, "1 1", "1 x", "line 7.*not a finite number"),
         (io.read_wts, "%2 3", "%2000000 3000000", "promises 6,000,000,000,000"),
         (io.read_bm, "0 1 2", "0 1 3", r"line 3: cell \(1, 3\) is outside"),
+        (io.read_bm, "0 1 2", "0 1 1.5", "line 3"),
         (io.read_umx, "%", "", "must start with"),
     ],
 )
