@@ -153,9 +153,9 @@ step_sanitizers() {
 step_free_threaded() {
     conda_environment free "python-freethreading=$NEWEST"
     build free conda/free/bin/python
-    install_built free conda/free/bin/python
+    install_built free conda/free/bin/python --excludes <(echo polars) # it has no such wheel
     check_install env/free/bin/python --openmp system
-    run_tests "$WORK/env/free/bin/python" -m pytest
+    run_tests env PYTHON_GIL=0 "$WORK/env/free/bin/python" -m pytest
 }
 
 fail() {
@@ -198,9 +198,9 @@ install_without_compiler() { # NAME PYTHON PIP_OPTION...
     check_install "env/$1/bin/python"
 }
 
-install_built() { # NAME PYTHON
+install_built() { # NAME PYTHON UV_OPTION...
     uv venv --clear --python "$2" "env/$1"
-    add_test_tools "$1" "built/$1"/*.whl
+    add_test_tools "$1" "built/$1"/*.whl "${@:3}"
 }
 
 add_test_tools() { # NAME WHEEL UV_OPTION...

@@ -21,6 +21,7 @@ def rows(rng, monkeypatch):
 
 
 def test_a_wide_pandas_summary_equals_the_polars_one(rng):
+    pytest.importorskip("polars")
     rows = rng.random((60, 130))
     som, labels = csom.SOM((2, 3)).fit(rows), rng.choice(["a", "b"], 60)
     wide = csom.unit_summary(som, rows, labels, library="pandas")

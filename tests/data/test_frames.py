@@ -2,7 +2,6 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import sklearn
@@ -12,6 +11,8 @@ import csom
 from csom import SOM
 from csom._data import frames, table
 from csom._data.sources import as_table
+
+pl = pytest.importorskip("polars")  # which has no free-threaded wheel
 
 X = np.random.default_rng(0).random((200, 3))
 COLUMNS = dict(zip("abc", X.T, strict=True))

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
@@ -13,6 +12,8 @@ from csom._data import frames, sampling, table
 from csom._data.columns import survey
 from csom._data.files import open_table
 from csom._data.sources import as_table
+
+pl = pytest.importorskip("polars")  # which has no free-threaded wheel
 
 NAMES = list("abcde")
 _rng = np.random.default_rng(0)
