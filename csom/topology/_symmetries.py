@@ -30,11 +30,12 @@ def find_symmetries(shape: tuple[int, int], edges: Units) -> Symmetries:
     def is_symmetry(arrangement: Units) -> bool:
         return np.array_equal(renumbered_edges(arrangement), unchanged)
 
+    def period(axis: int) -> int:
+        shifts = (1, 2) if shape[axis] > 2 else ()  # shifting two lines only reflects them
+        return next((s for s in shifts if is_symmetry(np.roll(units, s, axis))), shape[axis])
+
     unchanged = renumbered_edges(units)
-    down, across = (
-        next((shift for shift in (1, 2) if is_symmetry(np.roll(units, shift, axis))), shape[axis])
-        for axis in (0, 1)
-    )
+    down, across = period(0), period(1)
     # A wrapped hexagonal lattice may map onto itself only if it also drops by a row, and every
     # other row slides by one.
     drops, slides = range(down if down < rows else 1), (0, 1, -1) if across < cols else (0,)
