@@ -86,8 +86,9 @@ class Planner:
         if earlier is not None:
             kept = self._probed(earlier, self._along(earlier))
             best = min(best, kept, key=lambda route: route.row_cost)
-            if self.n_rows * (kept.row_cost - costs.row(len(earlier), self.scored, 0)) < costs.plan:
-                return best  # Better axes could not save what finding them costs.
+            at_stake = self.n_rows * (kept.row_cost - costs.row(len(earlier), self.scored, 0))
+            if at_stake < costs.plan or len(self.rows) < PROBE_ROWS:
+                return best  # Better axes would not repay the search, or too few rows can tell.
         for rank in (groups * group for groups in RANKS_IN_GROUPS):
             if costs.row(rank, self.scored, 0) > 0.9 * best.row_cost:
                 break
