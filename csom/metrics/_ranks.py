@@ -140,5 +140,5 @@ def _rank_agreement(
     penalty = 0.0
     for in_data, on_grid in _both_distances(fitted, rows, units, np.arange(n), n_threads):
         near, judged = (on_grid, in_data) if neighbors_from_map else (in_data, on_grid)
-        penalty += excess_rank(near, judged, k)
+        penalty += excess_rank(near, judged, k, n_threads)
     return Estimate(1 - 2 * penalty / (n * k * (2 * n - 3 * k - 1)), n, n_total)
