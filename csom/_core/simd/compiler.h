@@ -17,7 +17,11 @@
 #include <intrin.h>
 #define INLINE static __forceinline
 #define UNROLL
+#ifdef CSOM_X86
+#define PREFETCH(address) _mm_prefetch((const char *)(address), _MM_HINT_T1)
+#else
 #define PREFETCH(address) ((void)(address))
+#endif
 #define BEGIN_TARGET(features)
 #define END_TARGET
 INLINE int lowest_bit(unsigned bits) {
@@ -28,7 +32,8 @@ INLINE int lowest_bit(unsigned bits) {
 #else
 #define PRAGMA(text) _Pragma(#text)
 #define INLINE static inline __attribute__((always_inline))
-#define PREFETCH(address) __builtin_prefetch(address)
+/* Into the second-level cache, which can wait for many more lines at once than the first. */
+#define PREFETCH(address) __builtin_prefetch(address, 0, 2)
 #define lowest_bit __builtin_ctz
 #ifdef __clang__
 #define UNROLL PRAGMA(unroll)
