@@ -20,14 +20,14 @@ typedef struct {
 
 /* The store is a whole, aligned vector: the unit's next row would have to wait for any other. */
 INLINE void add_features(Mates *mates, const int n_mates, int is_double, const double *c,
-                         const double *origin, ptrdiff_t j, int n) {
+                         const double *origin, const int prefetches, ptrdiff_t j, int n) {
     const f64v w = load_some_values(mates->prototype, 1, j, n);
     f64v sum = f64_load(mates->sums + j);
     UNROLL for (int i = 0; i < n_mates; i++) {
         const f64v value = load_some_values(mates->x[i], is_double, j, n);
         f64v gap = f64_fnma(value, mates->scales[i], w);
         if (c) gap = f64_mul(gap, f64_load(c + j));
-        PREFETCH(mates->later[i] + j * (is_double ? 8 : 4));
+        if (prefetches) PREFETCH(mates->later[i] + j * (is_double ? 8 : 4));
         mates->squares[i] = f64_fma(gap, gap, mates->squares[i]);
         const f64v minus_term = f64_fnma(value, mates->scales[i], f64_load(origin + j));
         sum = f64_fnma(minus_term, mates->weights[i], sum);
@@ -35,26 +35,44 @@ INLINE void add_features(Mates *mates, const int n_mates, int is_double, const d
     f64_store(mates->sums + j, sum);
 }
 
-/* Adds some rows of one unit to it in turn, and replaces their scales by squared distances. */
+/* Adds some rows of one unit to it in turn, and replaces their scales by squared distances.
+ * `whole` features fill vectors. The `later` rows, unless NULL, are fetched meanwhile. */
 INLINE void add_mates(const Rows *rows, int is_double, const double *c, const Totals *totals,
                       const ptrdiff_t *chosen, const ptrdiff_t *later, const int n_mates,
-                      double *scales) {
+                      ptrdiff_t whole, double *scales) {
     const ptrdiff_t d = rows->features, unit = totals->units[chosen[0]];
-    const int rest = (int)(d & (F64_LANES - 1));
+    const int rest = (int)(d & (F64_LANES - 1)), prefetches = later != NULL;
     Mates mates;
     mates.prototype = totals->codebook + unit * d;
     mates.sums = totals->sums + unit * totals->stride;
     UNROLL for (int i = 0; i < n_mates; i++) {
         mates.x[i] = rows->data + chosen[i] * rows->stride;
-        mates.later[i] = rows->data + later[i] * rows->stride;
+        mates.later[i] = prefetches ? rows->data + later[i] * rows->stride : NULL;
         mates.weights[i] = f64_set(totals->weights ? totals->weights[chosen[i]] : 1);
         mates.scales[i] = f64_set(scales[i]);
         mates.squares[i] = f64_set(0);
     }
-    for (ptrdiff_t j = 0; j < d - rest; j += F64_LANES)
-        add_features(&mates, n_mates, is_double, c, totals->origin, j, F64_LANES);
-    add_features(&mates, n_mates, is_double, c, totals->origin, d - rest, rest);
+    for (ptrdiff_t j = 0; j < whole; j += F64_LANES)
+        add_features(&mates, n_mates, is_double, c, totals->origin, prefetches, j, F64_LANES);
+    add_features(&mates, n_mates, is_double, c, totals->origin, prefetches, whole, rest);
     UNROLL for (int i = 0; i < n_mates; i++) scales[i] = f64_sum(mates.squares[i]);
+}
+
+/* Rows that come unit by unit lie all over their block, so the next ones have to be fetched. */
+INLINE void add_sorted_rows(const Rows *rows, int is_double, const double *c, const Totals *totals,
+                            const ptrdiff_t *chosen, int count, ptrdiff_t whole, double *scales) {
+    const int ahead = rows->features * (is_double ? 8 : 4) > 512 ? MATES : 4 * MATES;
+    for (int i = 0; i < count;) {
+        const ptrdiff_t *later = chosen + (i + ahead + MATES <= count ? i + ahead : i);
+        if (i + MATES <= count &&
+            totals->units[chosen[i]] == totals->units[chosen[i + MATES - 1]]) {
+            add_mates(rows, is_double, c, totals, chosen + i, later, MATES, whole, scales + i);
+            i += MATES;
+        } else {
+            add_mates(rows, is_double, c, totals, chosen + i, later, 1, whole, scales + i);
+            i++;
+        }
+    }
 }
 
 INLINE void add_rows_of(const Rows *shared_rows, int is_double, const double *c,
@@ -62,19 +80,14 @@ INLINE void add_rows_of(const Rows *shared_rows, int is_double, const double *c,
                         const Totals *shared_totals) {
     const Rows rows = *shared_rows; /* copies, which no store can alias */
     const Totals totals = *shared_totals;
-    const int ahead = rows.features * (is_double ? 8 : 4) > 512 ? MATES : 4 * MATES;
+    const ptrdiff_t whole = rows.features - (rows.features & (F64_LANES - 1));
     double distances[ADDED_ROWS + F64_LANES];
     for (int i = 0; i < count; i++) distances[i] = scales ? scales[i] : 1;
-    for (int i = 0; i < count;) {
-        const ptrdiff_t *later = chosen + (i + ahead + MATES <= count ? i + ahead : i);
-        if (totals.is_sorted && i + MATES <= count &&
-            totals.units[chosen[i]] == totals.units[chosen[i + MATES - 1]]) {
-            add_mates(&rows, is_double, c, &totals, chosen + i, later, MATES, distances + i);
-            i += MATES;
-        } else {
-            add_mates(&rows, is_double, c, &totals, chosen + i, later, 1, distances + i);
-            i++;
-        }
+    if (totals.is_sorted) {
+        add_sorted_rows(&rows, is_double, c, &totals, chosen, count, whole, distances);
+    } else {
+        for (int i = 0; i < count; i++)
+            add_mates(&rows, is_double, c, &totals, chosen + i, NULL, 1, whole, distances + i);
     }
     f64_store(distances + count, f64_set(0));
     for (int i = 0; i < count; i += F64_LANES) {
