@@ -2,14 +2,10 @@
 
 from .rows cimport ceil_divide
 from .runtime cimport Arena
+from .selection cimport Keyed, select
 
 cdef enum:
     POLE_SAMPLE = 12
-
-
-cdef struct Keyed:
-    float key
-    int point
 
 
 cdef struct Cloud:
@@ -65,24 +61,3 @@ cdef int farthest(
         if squared > widest:
             widest, found = squared, point
     return found
-
-
-cdef void select(Keyed* items, Py_ssize_t count, Py_ssize_t wanted) noexcept nogil:
-    """Move the `wanted` least keys to the front: quickselect, partitioning without branches."""
-    cdef Py_ssize_t i, below
-    cdef unsigned draw = 1
-    cdef Keyed pivot, item
-    while 0 < wanted < count:
-        draw = draw * 1664525 + 1013904223
-        pivot = items[(draw >> 8) % count]
-        below = 0
-        for i in range(count):
-            item = items[i]
-            items[i] = items[below]
-            items[below] = item
-            # Breaking ties by point keeps equal keys from making this quadratic.
-            below += (item.key < pivot.key) | ((item.key == pivot.key) & (item.point < pivot.point))
-        if below < wanted:
-            items, count, wanted = items + below, count - below, wanted - below
-        else:
-            count = below

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from csom._core.prototypes import LEAST_SPREAD
+from csom._core.quantiles import quartiles
 from csom._data.columns import Columns
 from csom._data.table import Table
 from csom._types import Floats, Reals
@@ -16,7 +17,7 @@ QUARTILES = np.array([0.25, 0.75])
 ROUNDING = 4 * np.finfo(float).eps
 
 
-def _standard_deviation(table: Table, columns: Columns) -> Floats:
+def _standard_deviation(table: Table, columns: Columns, n_threads: int) -> Floats:
     extent = columns.high - columns.low
     if (is_too_small := (extent > 0) & (extent < LEAST_SPREAD)).any():
         column = int(is_too_small.argmax())
@@ -27,28 +28,17 @@ def _standard_deviation(table: Table, columns: Columns) -> Floats:
     return columns.deviation
 
 
-def _interquartile_range(table: Table, columns: Columns) -> Floats:
+def _interquartile_range(table: Table, columns: Columns, n_threads: int) -> Floats:
     weights, blocks = table.weights, table.column_blocks()
     if weights is None:
-        lower, upper = np.vstack([_quartiles(block) for block in blocks]).T
+        lower, upper = np.vstack([quartiles(block, n_threads) for block in blocks]).T
     else:
         lower, upper = np.array([_weighted_quartiles(c, weights) for b in blocks for c in b]).T
     return upper - lower
 
 
-def _quartiles(columns: Reals) -> Floats:
-    """Return what `numpy.nanquantile` would for each row of `columns`, several times as fast."""
-    columns.sort()
-    n_values = np.full((len(columns), 1), columns.shape[1])
-    if np.isnan(columns[:, -1]).any():
-        n_values -= np.isnan(columns).sum(axis=1, keepdims=True)
-    ranks, lines = QUARTILES * (n_values - 1), np.arange(len(columns))[:, None]
-    below = columns[lines, ranks.astype(np.intp)].astype(np.float64)
-    return below + ranks % 1 * (columns[lines, np.ceil(ranks).astype(np.intp)] - below)
-
-
 def _weighted_quartiles(values: Reals, weights: Floats) -> Floats:
-    """Return the same, were each value repeated as often as its weight."""
+    """Return what `quartiles` would, were each value repeated as often as its weight."""
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     if not len(order):
         return np.zeros(2)
@@ -58,15 +48,15 @@ def _weighted_quartiles(values: Reals, weights: Floats) -> Floats:
     return np.interp(QUARTILES * ranks[-1], ranks, values[order].repeat(2))
 
 
-SPREADS: dict[str, Callable[[Table, Columns], Floats]] = {
+SPREADS: dict[str, Callable[[Table, Columns, int], Floats]] = {
     "standard": _standard_deviation,
-    "range": lambda table, columns: columns.high - columns.low,
+    "range": lambda table, columns, n_threads: columns.high - columns.low,
     "robust": _interquartile_range,
 }
 
 
-def scale_factors(table: Table, columns: Columns, scale: str) -> Floats:
+def scale_factors(table: Table, columns: Columns, scale: str, n_threads: int) -> Floats:
     """Return the factors that give each column a spread of 1, if it has any."""
-    spread = SPREADS[scale](table, columns)
+    spread = SPREADS[scale](table, columns, n_threads)
     varies = columns.high - columns.low > ROUNDING * np.maximum(columns.high, -columns.low)
     return 1 / np.where(varies & (spread >= np.finfo(float).tiny), spread, 1)

@@ -47,8 +47,8 @@ class Job:
             self.table = self.pool
         self._check_observed()
         if settings.scale is not None:
-            factors = self.space.scaled(scale_factors(self.pool, self.columns, settings.scale))
-            self.space = replace(self.space, factors=factors)
+            scaling = scale_factors(self.pool, self.columns, settings.scale, self.n_threads)
+            self.space = replace(self.space, factors=self.space.scaled(scaling))
         self.space.check_spread(self.space.scaled(self.columns.high - self.columns.low).max(), "X")
         self.topology = self._grid(self._automatic_shape()) if topology is None else topology
         self.sigma = settings.sigma_schedule(self.topology)

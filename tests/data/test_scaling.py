@@ -12,7 +12,7 @@ from csom._data.sources import as_table
 
 def factors(X, scale):
     table = as_table(X, masked=True)
-    return scale_factors(table, summarize(table, 1), scale)
+    return scale_factors(table, summarize(table, 1), scale, 1)
 
 
 @given(st.integers(0, 2**32), st.integers(2, 40), st.sampled_from(["f4", "f8"]), st.booleans())
