@@ -36,10 +36,10 @@ INLINE void add_features(Mates *mates, const int n_mates, int is_double, const d
 }
 
 /* Adds some rows of one unit to it in turn, and replaces their scales by squared distances.
- * `whole` features fill vectors. The `later` rows, unless NULL, are fetched meanwhile. */
+ * The `later` rows, unless NULL, are fetched meanwhile. */
 INLINE void add_mates(const Rows *rows, int is_double, const double *c, const Totals *totals,
                       const ptrdiff_t *chosen, const ptrdiff_t *later, const int n_mates,
-                      ptrdiff_t whole, double *scales) {
+                      double *scales) {
     const ptrdiff_t d = rows->features, unit = totals->units[chosen[0]];
     const int rest = (int)(d & (F64_LANES - 1)), prefetches = later != NULL;
     Mates mates;
@@ -52,24 +52,24 @@ INLINE void add_mates(const Rows *rows, int is_double, const double *c, const To
         mates.scales[i] = f64_set(scales[i]);
         mates.squares[i] = f64_set(0);
     }
-    for (ptrdiff_t j = 0; j < whole; j += F64_LANES)
+    for (ptrdiff_t j = 0; j < d - rest; j += F64_LANES)
         add_features(&mates, n_mates, is_double, c, totals->origin, prefetches, j, F64_LANES);
-    add_features(&mates, n_mates, is_double, c, totals->origin, prefetches, whole, rest);
+    add_features(&mates, n_mates, is_double, c, totals->origin, prefetches, d - rest, rest);
     UNROLL for (int i = 0; i < n_mates; i++) scales[i] = f64_sum(mates.squares[i]);
 }
 
 /* Rows that come unit by unit lie all over their block, so the next ones have to be fetched. */
 INLINE void add_sorted_rows(const Rows *rows, int is_double, const double *c, const Totals *totals,
-                            const ptrdiff_t *chosen, int count, ptrdiff_t whole, double *scales) {
+                            const ptrdiff_t *chosen, int count, double *scales) {
     const int ahead = rows->features * (is_double ? 8 : 4) > 512 ? MATES : 4 * MATES;
     for (int i = 0; i < count;) {
         const ptrdiff_t *later = chosen + (i + ahead + MATES <= count ? i + ahead : i);
         if (i + MATES <= count &&
             totals->units[chosen[i]] == totals->units[chosen[i + MATES - 1]]) {
-            add_mates(rows, is_double, c, totals, chosen + i, later, MATES, whole, scales + i);
+            add_mates(rows, is_double, c, totals, chosen + i, later, MATES, scales + i);
             i += MATES;
         } else {
-            add_mates(rows, is_double, c, totals, chosen + i, later, 1, whole, scales + i);
+            add_mates(rows, is_double, c, totals, chosen + i, later, 1, scales + i);
             i++;
         }
     }
@@ -80,14 +80,13 @@ INLINE void add_rows_of(const Rows *shared_rows, int is_double, const double *c,
                         const Totals *shared_totals) {
     const Rows rows = *shared_rows; /* copies, which no store can alias */
     const Totals totals = *shared_totals;
-    const ptrdiff_t whole = rows.features - (rows.features & (F64_LANES - 1));
     double distances[ADDED_ROWS + F64_LANES];
     for (int i = 0; i < count; i++) distances[i] = scales ? scales[i] : 1;
     if (totals.is_sorted) {
-        add_sorted_rows(&rows, is_double, c, &totals, chosen, count, whole, distances);
+        add_sorted_rows(&rows, is_double, c, &totals, chosen, count, distances);
     } else {
         for (int i = 0; i < count; i++)
-            add_mates(&rows, is_double, c, &totals, chosen + i, NULL, 1, whole, distances + i);
+            add_mates(&rows, is_double, c, &totals, chosen + i, NULL, 1, distances + i);
     }
     f64_store(distances + count, f64_set(0));
     for (int i = 0; i < count; i += F64_LANES) {
