@@ -1,4 +1,4 @@
-"""Quartiles by selection. NumPy's sort is ten times as slow on some CPUs as on others."""
+"""Quartiles by selection. On Zen 4, NumPy's sort would cost several times the training."""
 
 import numpy as np
 
